@@ -1,0 +1,1 @@
+"""Models, one driver class per scenario, and their results."""

@@ -1,0 +1,128 @@
+"""A mapping p(z|y) from the bins of a reading to the indices that a device sends."""
+
+import functools
+import zlib
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.scenarios import checks
+from ibnumba.scenarios.models.bins import MISSING, bins_of, checked_edges
+from ibnumba.scenarios.records import Record
+
+
+class Quantizer(Record):
+    """A random or deterministic quantizer.
+
+    Args:
+        pmf: p(z|y), shape (bins, levels).
+        edges: the boundaries between bins, as in `Channel`. Without them, a reading is a bin index.
+    """
+
+    mapping: NDArray[Any]  # The labels if deterministic, which spares a large table its zeros; else the pmf.
+    levels: int
+    edges: Floats | None
+
+    def __init__(self, pmf: ArrayLike, *, edges: ArrayLike | None = None) -> None:
+        table = checks.pmf("pmf", pmf, ndim=2, conditional=True)
+        mapping = checks.read_only(table.argmax(axis=1)) if np.count_nonzero(table) == len(table) else table
+        self._set(mapping=mapping, levels=table.shape[1], edges=checked_edges(edges, len(table)))
+
+    @classmethod
+    def from_labels(cls, labels: ArrayLike, *, levels: int | None = None, edges: ArrayLike | None = None) -> Self:
+        """The lookup table that sends `labels[y]` for bin y."""
+        mapping = checks.indices("labels", labels)
+        used = int(mapping.max()) + 1
+        levels = used if levels is None else checks.count("levels", levels, low=used)
+        return cls._of(mapping, levels, checked_edges(edges, len(mapping)))
+
+    @classmethod
+    def from_thresholds(
+        cls, thresholds: ArrayLike, *, cell_labels: ArrayLike | None = None, levels: int | None = None
+    ) -> Self:
+        """Comparators on a real reading, where a tie counts as above. Cells are labelled 0, 1, ... by default."""
+        edges = checks.rising("thresholds", thresholds)
+        labels = np.arange(len(edges) + 1) if cell_labels is None else checks.indices("cell_labels", cell_labels)
+        if len(labels) != len(edges) + 1:
+            raise ValueError(f"cell_labels must have {len(edges) + 1} entries, one more than thresholds")
+        return cls.from_labels(labels, levels=levels, edges=edges)
+
+    @classmethod
+    def _of(cls, mapping: NDArray[Any], levels: int, edges: Floats | None) -> Self:
+        """Wrap a solver's own labels or pmf, unchecked."""
+        quantizer = cls.__new__(cls)
+        quantizer._set(mapping=checks.read_only(mapping), levels=levels, edges=edges)
+        return quantizer
+
+    @classmethod
+    def _from_fields(cls, fields: dict[str, Any]) -> Self:
+        if fields["mapping"].ndim == 2:
+            return cls(fields["mapping"], edges=fields["edges"])
+        return cls.from_labels(fields["mapping"], levels=fields["levels"], edges=fields["edges"])
+
+    def __repr__(self) -> str:
+        kind = "deterministic" if self.deterministic else "random"
+        return f"Quantizer({self.bins} bins to {self.levels} levels, {kind})"
+
+    @property
+    def bins(self) -> int:
+        return len(self.mapping)
+
+    @property
+    def deterministic(self) -> bool:
+        return self.mapping.ndim == 1
+
+    @functools.cached_property
+    def pmf(self) -> Floats:
+        """p(z|y), shape (bins, levels)."""
+        if not self.deterministic:
+            return self.mapping
+        checks.table_size("pmf", self.bins * self.levels, "use labels")
+        table = np.zeros((self.bins, self.levels))
+        table[np.arange(self.bins), self.mapping] = 1
+        return checks.read_only(table)
+
+    @property
+    def labels(self) -> Ints:
+        """The index sent for each bin."""
+        if not self.deterministic:
+            raise ValueError("this quantizer is random and has no labels; use pmf, or design with deterministic=True")
+        return self.mapping
+
+    @property
+    def thresholds(self) -> Floats:
+        """The readings at which the label changes; one equal to a threshold belongs to the cell above."""
+        changes = self._changes()
+        return changes.astype(np.float64) if self.edges is None else self.edges[changes - 1]
+
+    @property
+    def cell_labels(self) -> Ints:
+        """The label of each interval between thresholds. Labels may repeat."""
+        return self.labels.take(np.insert(self._changes(), 0, 0))
+
+    def _changes(self) -> Ints:
+        if self.edges is not None and self.edges.ndim == 2:
+            raise ValueError("a quantizer of complex readings has no thresholds; use labels and edges")
+        return np.flatnonzero(np.diff(self.labels)) + 1
+
+    def encode(self, readings: ArrayLike, *, rng: checks.Seed = None) -> Ints:
+        """The index sent for each reading, in the shape of `readings`; -1 for NaN.
+
+        A random quantizer draws from `rng`, by default seeded by the readings themselves.
+        """
+        bins = bins_of(readings, self.edges, self.bins)
+        if self.deterministic:
+            sent = self.mapping[bins]
+        else:
+            seed = zlib.crc32(np.asarray(readings, np.complex128).tobytes()) if rng is None else checks.seed(rng)
+            draws = np.random.default_rng(seed).random(bins.shape)
+            sent = (draws[..., None] >= self.mapping.cumsum(axis=1)[bins, :-1]).sum(axis=-1)
+        return np.where(bins == MISSING, MISSING, sent)
+
+    def push(self, table: Floats) -> Floats:
+        """Carry a table over bins, such as p(y|x) or p(x, y), to the same table over levels."""
+        if self.deterministic:
+            return np.array([np.bincount(self.mapping, row, self.levels) for row in table])
+        return table @ self.pmf

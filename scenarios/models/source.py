@@ -1,0 +1,96 @@
+"""The relevant variable X."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ibnumba.kernels.arrays import Floats
+from ibnumba.scenarios import checks
+from ibnumba.scenarios.records import Record
+
+StateName = str | int | float | bool
+
+
+class Source(Record):
+    """A discrete random state.
+
+    Args:
+        pmf: p(x), shape (states,).
+        points: each state's value: real or complex, shape (states,), or real vectors, shape (states, dimensions).
+        names: each state's name, as `Network.from_samples` finds them in the data.
+    """
+
+    pmf: Floats
+    points: NDArray[Any] | None
+    names: tuple[StateName, ...] | None
+
+    def __init__(
+        self, pmf: ArrayLike, *, points: ArrayLike | None = None, names: tuple[StateName, ...] | None = None
+    ) -> None:
+        self._set(pmf=checks.pmf("pmf", pmf, ndim=1))
+        self._set(points=None if points is None else _points(points), names=None if names is None else tuple(names))
+        for name, values in (("points", self.points), ("names", self.names)):
+            if values is not None and len(values) != self.states:
+                raise ValueError(f"{name} has {len(values)} entries but pmf has {self.states}; give one for each state")
+
+    def __repr__(self) -> str:
+        return f"Source({self.states} states)"
+
+    @property
+    def states(self) -> int:
+        return len(self.pmf)
+
+    @property
+    def variance(self) -> float:
+        """E|X - E X|^2, summed over the dimensions."""
+        if self.points is None:
+            raise ValueError("source has no points; give them as Source(pmf, points=...)")
+        return float(np.sum(self.pmf @ np.abs(self.points - self.pmf @ self.points) ** 2))
+
+    @classmethod
+    def ask(cls, order: int) -> Self:
+        """Equally likely, equally spaced real amplitudes of unit power, rising."""
+        order = checks.count("order", order, low=2)
+        return cls._of_unit_power(np.ones(order), np.arange(1.0 - order, order, 2))
+
+    @classmethod
+    def psk(cls, order: int) -> Self:
+        """Equally likely phases on the unit circle, from pi / order on. Order 2 is real: -1 and 1."""
+        order = checks.count("order", order, low=2)
+        if order == 2:
+            return cls.ask(2)
+        return cls._of_unit_power(np.ones(order), np.exp(1j * np.pi * (2 * np.arange(order) + 1) / order))
+
+    @classmethod
+    def qam(cls, order: int) -> Self:
+        """An equally likely square grid of unit power; the imaginary part runs fastest."""
+        side = math.isqrt(checks.count("order", order, low=4))
+        if side**2 != order:
+            raise ValueError(
+                f"order must be a square such as 4, 16 or 64, not {order}; or give Source(pmf, points=...)"
+            )
+        axis = np.arange(1.0 - side, side, 2)
+        return cls._of_unit_power(np.ones(order), np.add.outer(axis, 1j * axis).ravel())
+
+    @classmethod
+    def gaussian(cls, states: int = 32) -> Self:
+        """N(0, 1) sampled on an even grid, which widens with `states` up to 4.5 standard deviations."""
+        states = checks.count("states", states, low=2)
+        reach = min(4.5, math.sqrt(states - 1))
+        points = np.linspace(-reach, reach, states)
+        return cls._of_unit_power(np.exp(-(points**2) / 2), points)
+
+    @classmethod
+    def _of_unit_power(cls, weights: Floats, points: NDArray[Any]) -> Self:
+        pmf = weights / weights.sum()
+        return cls(pmf, points=points / math.sqrt(pmf @ np.abs(points) ** 2))
+
+
+def _points(points: ArrayLike) -> NDArray[Any]:
+    if not np.iscomplexobj(points):
+        return checks.read_only(checks.finite_array("points", points, ndim=(1, 2)))
+    values = np.asarray(points)
+    real, imaginary = (checks.finite_array("points", part, ndim=1) for part in (values.real, values.imag))
+    return checks.read_only(real + 1j * imaginary)

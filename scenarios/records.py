@@ -1,0 +1,80 @@
+"""The bases of models and results: frozen dataclasses whose fields are what a saved file holds."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self, dataclass_transform
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_PRINTED_ROWS = 14
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, kw_only_default=True)
+class Record:
+    """Subclasses are frozen dataclasses with read-only arrays. One that validates writes its own `__init__`."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(cls, init="__init__" not in vars(cls), frozen=True, eq=False, repr=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.setflags(write=False)
+
+    def _set(self, **fields: object) -> None:
+        vars(self).update(fields)
+
+    def _fields(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+
+    @classmethod
+    def _from_fields(cls, fields: dict[str, Any]) -> Self:
+        return cls(**fields)
+
+
+class Result(Record):
+    """What a driver returns. Subclasses give `_describe` and `_draw`."""
+
+    def __repr__(self) -> str:
+        return self._describe()
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw on `ax`, or on a new figure, and return the axes."""
+        if ax is None:
+            from matplotlib import pyplot
+
+            _, ax = pyplot.subplots(layout="constrained")
+        self._draw(ax)
+        return ax
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a JSON file that `ibnumba.load` reads back exactly."""
+        from ibnumba.scenarios import storage
+
+        storage.write(self, path)
+
+    def _describe(self) -> str:
+        raise NotImplementedError
+
+    def _draw(self, ax: "Axes") -> None:
+        raise NotImplementedError
+
+
+def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Right-aligned columns, with the middle of a long table left out."""
+    body = list(rows)
+    if len(body) > MAX_PRINTED_ROWS:
+        body = [*body[:8], ["..."] * len(header), *body[-3:]]
+    cells = [list(header), *([_cell(value) for value in row] for row in body)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in cells)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e6 else f"{value:.3g}"
+    return "-" if value is None else str(value)
