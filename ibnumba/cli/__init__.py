@@ -1,0 +1,26 @@
+"""The `ibnumba` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
+
+from typing import Any
+
+import click
+
+
+class Commands(click.Group):
+    """Shows a user's mistake, which the package raises as a ValueError or an OSError, without a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # Click ends quietly on this one.
+            raise
+        except OSError as error:
+            message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            raise click.ClickException(message) from error
+        except ValueError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="ibnumba", prog_name="ibnumba")
+def main() -> None:
+    """Design the quantizers of sensor networks and cooperating agents."""
