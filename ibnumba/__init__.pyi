@@ -1,4 +1,15 @@
 from .loading import load as load
+from .scenarios.bottleneck.scalar import ScalarDesign as ScalarDesign
+from .scenarios.bottleneck.scalar import ScalarIB as ScalarIB
+from .scenarios.curves import Curve as Curve
 from .scenarios.models.channel import Channel as Channel
 from .scenarios.models.quantizer import Quantizer as Quantizer
+from .scenarios.models.sensor import Sensor as Sensor
 from .scenarios.models.source import Source as Source
+from .scenarios.networks.design import NetworkDesign as NetworkDesign
+from .scenarios.networks.greedy import GreedyIB as GreedyIB
+from .scenarios.networks.network import Network as Network
+from .scenarios.networks.orders import Orders as Orders
+from .scenarios.networks.references import CentralIB as CentralIB
+from .scenarios.networks.references import IndependentIB as IndependentIB
+from .scenarios.networks.region import RateRegion as RateRegion

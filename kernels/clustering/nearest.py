@@ -1,0 +1,42 @@
+"""The Lloyd step under the Kullback-Leibler divergence: all items move at once, and no logarithm is taken."""
+
+import numpy as np
+
+from ibnumba.kernels.arrays import Cube, Matrix, OutIntVector
+from ibnumba.kernels.jit import kernel, prange
+from ibnumba.kernels.rows import mix_rows
+
+TILE = 512  # Items scored together, within the first-level cache.
+BLOCKS = 16
+
+
+@kernel(work=lambda items, scores, labels: items.size * (len(scores) + 8) / 4)
+def assign_nearest(items: Matrix, scores: Matrix, labels: OutIntVector) -> Cube:
+    """Label each item by the row of `scores` with the largest product with it. Returns sums [block, feature, cell]."""
+    (features, size), levels = items.shape, len(scores)
+    tiles = (size + TILE - 1) // TILE
+    blocks = min(BLOCKS, tiles)
+    sums = np.empty((blocks, features, levels))
+    for block in prange(blocks):
+        products, best, own_sums = np.empty(TILE), np.empty(TILE), np.empty((features, levels))
+        for feature in range(features):
+            for cell in range(levels):
+                own_sums[feature, cell] = 0.0
+        for tile in range(np.int64(block) * tiles // blocks, (np.int64(block) + 1) * tiles // blocks):
+            first = tile * TILE
+            chosen = labels[first : first + TILE]
+            for i in range(len(chosen)):
+                best[i], chosen[i] = -np.inf, 0
+            for cell in range(levels):
+                mix_rows(scores[cell], items, first, products[: len(chosen)])
+                for i in range(len(chosen)):
+                    product, most, label = products[i], best[i], chosen[i]
+                    chosen[i] = cell if product > most else label
+                    best[i] = product if product > most else most
+            for i in range(len(chosen)):
+                for feature in range(features):
+                    own_sums[feature, chosen[i]] += items[feature, first + i]
+        for feature in range(features):
+            for cell in range(levels):
+                sums[block, feature, cell] = own_sums[feature, cell]
+    return sums

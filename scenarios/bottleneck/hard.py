@@ -1,0 +1,39 @@
+"""Deterministic quantizers with no limit on the rate, or at a price beta on it, by the clustering search."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.elementary import LN2
+from ibnumba.scenarios.bottleneck.problem import Problem, Solution
+from ibnumba.scenarios.bottleneck.starts import dealt_labels
+from ibnumba.scenarios.clustering.items import Items
+from ibnumba.scenarios.clustering.search import Search
+
+MAX_SIDE = 1024
+MAX_FEATURE_ENTRIES = 2**24
+
+
+def items_of(problem: Problem, beta: float = 0.0) -> Items:
+    """The problem's bins, with as many levels of its side information as are affordable."""
+    affordable = min(max(MAX_FEATURE_ENTRIES // problem.observation.bins, 1), MAX_SIDE)
+    return Items(problem.observation.joint, problem.side.compressed(affordable, affordable).table, beta, problem.levels)
+
+
+def solve(problem: Problem, search: Search, method: str, beta: float = 0.0, starts: Ints | None = None) -> Solution:
+    items = items_of(problem, beta)
+    if method == "auto" and problem.side.size > 1:
+        dealt = dealt_labels(problem.observation, min(problem.levels, items.size), binning=True)
+        starts = dealt if starts is None else np.concatenate([starts, dealt])
+        if problem.side.sketch.size < items.side.shape[1]:
+            rough = replace(items, side=problem.side.sketch.table)
+            method, starts = "reassign", replace(search, history=[]).labels(rough, method, starts)[None]
+    labels = search.labels(items, method, starts)
+    worths = search.history or [items.worth(items.cells(labels))]
+    return Solution(problem.quantizer(labels), beta, search.converged, in_bits(np.array(worths), items))
+
+
+def in_bits(worths: Floats, items: Items) -> Floats:
+    """I(X;Z|S) - beta H(Z|S), which is 0 for a single cell."""
+    return (worths - items.worth(items.joint.sum(axis=1, keepdims=True))) / LN2

@@ -1,0 +1,69 @@
+"""The CEO paper's own solver: Algorithm 1 from equal blocks of bins, inside a bisection on beta."""
+
+import numpy as np
+
+from ibnumba.kernels.arrays import Floats
+from ibnumba.kernels.bottleneck.paper import weighted_distances
+from ibnumba.kernels.elementary import TINY
+from ibnumba.scenarios import checks
+from ibnumba.scenarios.bottleneck.problem import Problem, Solution
+from ibnumba.scenarios.bottleneck.soft import Goal
+from ibnumba.scenarios.information import entropy
+
+BISECTIONS = 20
+RATE_SLACK = 1e-3
+LEAST_BETA = 1e-12
+WORK_PER_CALL = 2**27  # Keeps a kernel call short enough for Ctrl-C.
+
+
+def step(problem: Problem, mapping: Floats, beta: float) -> Floats:
+    """One pass of Algorithm 1 on p(z|y) as [z, y]."""
+    joint, side = problem.observation.joint, problem.side.table
+    stride = max(WORK_PER_CALL // (len(joint) * mapping.size), 1)
+    distances = np.zeros(mapping.shape)
+    for first in range(0, side.shape[1], stride):
+        part = np.ascontiguousarray(side[:, first : first + stride])
+        distances += weighted_distances(joint, part, mapping, max(beta, LEAST_BETA)).sum(axis=0)
+    distances /= np.maximum(problem.observation.mass, TINY)
+    if beta == 0:
+        return np.asarray(np.arange(len(mapping))[:, None] == distances.argmin(axis=0), dtype=np.float64)
+    weights = np.exp(distances.min(axis=0) - distances)
+    return np.asarray(weights / weights.sum(axis=0))
+
+
+def iterate(problem: Problem, goal: Goal, mapping: Floats, beta: float, *, record: bool) -> Solution:
+    """Step until the Jensen-Shannon divergence between successive mappings, averaged over y, is below `goal.tol`."""
+    history, converged = [], False
+    for _ in range(goal.max_iterations):
+        before, mapping = mapping, step(problem, mapping, beta)
+        if record:
+            relevance, rate = problem.score(problem.quantizer(mapping.T))
+            history.append(relevance - beta * rate)
+        divergence = entropy((before + mapping) / 2) - (entropy(before) + entropy(mapping)) / 2
+        if converged := divergence / mapping.shape[1] <= goal.tol:
+            break
+    return Solution(problem.quantizer(mapping.T), beta, converged, np.array(history))
+
+
+def solve(problem: Problem, goal: Goal, init: Floats | None) -> Solution:
+    """At a capacity, the history is the relevance of the best feasible design after each halving."""
+    bins, states = problem.observation.bins, len(problem.observation.prior)
+    checks.table_size(
+        "solver='paper'", states * max(bins * problem.levels, problem.side.size), "use the default solver"
+    )
+    blocks = np.arange(problem.levels)[:, None] == np.arange(bins) * problem.levels // bins
+    start = np.ascontiguousarray(blocks if init is None else init.T, dtype=np.float64)
+    if goal.capacity is None:
+        return iterate(problem, goal, start, goal.beta or 0.0, record=True)
+    low, high, best, history = 0.0, 1.0, problem.silent(), [0.0]
+    for _ in range(BISECTIONS):
+        trial = iterate(problem, goal, start, (low + high) / 2, record=False)
+        relevance, rate = problem.score(trial.quantizer)
+        if rate > goal.capacity:
+            low = trial.beta
+            continue
+        high, best = trial.beta, trial
+        history.append(relevance)
+        if goal.capacity - rate < RATE_SLACK:
+            break
+    return best._replace(history=np.array(history))

@@ -1,0 +1,150 @@
+"""The information bottleneck of one table: maximise I(X;Z) over p(z|y), with I(Y;Z) at most a rate."""
+
+from typing import TYPE_CHECKING
+
+from numpy.typing import ArrayLike
+
+from ibnumba.kernels.arrays import Floats
+from ibnumba.scenarios import checks
+from ibnumba.scenarios.bottleneck.problem import Observation, Problem, Solution
+from ibnumba.scenarios.bottleneck.side import Side
+from ibnumba.scenarios.bottleneck.solver import Solver, checked_beta
+from ibnumba.scenarios.curves import Curve, checked_budgets
+from ibnumba.scenarios.drawing import draw_quantizers
+from ibnumba.scenarios.information import factorise, mutual_information
+from ibnumba.scenarios.models.bins import checked_edges
+from ibnumba.scenarios.models.fitting import on_bins
+from ibnumba.scenarios.models.quantizer import Quantizer
+from ibnumba.scenarios.progress import Progress, track
+from ibnumba.scenarios.records import Result, text_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# A curve searches afresh at rates this far apart, in bits, and follows the neighbours' designs in between.
+ANCHOR_GAP = 0.2
+
+
+class ScalarDesign(Result):
+    """One quantizer and its figures, in bits.
+
+    Attributes:
+        relevance: I(X;Z).
+        rate: I(Y;Z).
+        entropy: H(Z).
+        beta: the multiplier of the rate at this point; 0 if the rate does not bind.
+        history: the objective step by step: the relevance, less beta times the rate if beta was given.
+    """
+
+    quantizer: Quantizer
+    relevance: float
+    rate: float
+    entropy: float
+    beta: float
+    converged: bool
+    history: Floats
+
+    def _describe(self) -> str:
+        row = [self.relevance, self.rate, self.entropy, self.beta]
+        title = f"{self.quantizer!r}, in bits{'' if self.converged else '; not converged'}"
+        return f"{title}\n{text_table(['relevance', 'rate', 'entropy', 'beta'], [row])}"
+
+    def _draw(self, ax: "Axes") -> None:
+        draw_quantizers(ax, [self.quantizer])
+
+
+class ScalarIB:
+    """The information bottleneck of a joint table.
+
+    Args:
+        p_xy: p(x, y), shape (states, bins). Y is quantized; X is what matters.
+        levels: the number of indices.
+        edges: the boundaries between bins, so that the quantizer has thresholds in the reading's units.
+        deterministic: a lookup table even under a limit, which then bounds H(Z).
+        contiguous: a lookup table whose cells are intervals of bins.
+        solver: "default", or "paper" for Algorithm 1 of the CEO paper with bisection on beta.
+        clustering: how a design with no limit is found: "auto", "merge" (agglomerative), "reassign" (sequential) or
+            "intervals" (dynamic programming along the principal axis; optimal for two states).
+        init: a quantizer to start from, in place of the solver's own starts.
+        tol: stop when steps gain less than this share of the objective (1e-8), or, with the paper's solver, change
+            the mapping by less than this Jensen-Shannon divergence (1e-10).
+        max_iterations: the most steps from one start (2000; the paper's solver, 100).
+        rng: a seed or generator for the starts. The default is a fixed seed.
+        progress: whether a long curve shows a bar, or a function to call with (done, total).
+    """
+
+    def __init__(
+        self,
+        p_xy: ArrayLike,
+        levels: int,
+        *,
+        edges: ArrayLike | None = None,
+        deterministic: bool = False,
+        contiguous: bool = False,
+        solver: str = "default",
+        clustering: str = "auto",
+        init: Quantizer | None = None,
+        tol: float | None = None,
+        max_iterations: int | None = None,
+        rng: checks.Seed = None,
+        progress: Progress = True,
+    ) -> None:
+        self._prior, self._channel = factorise(checks.pmf("p_xy", p_xy, ndim=2))
+        self._edges = checked_edges(edges, self._channel.shape[1])
+        self.levels = checks.count("levels", levels)
+        self._solver = Solver(deterministic, contiguous, solver, tol, max_iterations, rng, clustering)
+        self._solver.check("ScalarIB", [self._edges])
+        self._init = None if init is None else self._fitted("init", init)
+        self._progress = progress
+
+    def run(self, *, rate: float | None = None, beta: float | None = None) -> ScalarDesign:
+        """The design within `rate` bits, or the one that maximises I(X;Z) - beta I(Y;Z), or one with no limit."""
+        if rate is not None and beta is not None:
+            raise ValueError("give rate or beta, not both")
+        rate = None if rate is None else checks.number("rate", rate, low=0)
+        problem = self._problem()
+        solution = self._solver.solve(problem, rate, None if beta is None else checked_beta(beta), init=self._init)
+        return _design(problem.observation, solution)
+
+    def curve(self, rates: ArrayLike) -> Curve:
+        """A design for each of the `rates`, in bits."""
+        budgets, problem = checked_budgets("rates", rates), self._problem()
+        found: dict[float, Solution] = {}
+        plan = _anchors_first(sorted(set(budgets.tolist()), reverse=True))
+        for rate, neighbours, search in track(plan, len(plan), "rate", self._progress):
+            hints = [found[neighbour].quantizer for neighbour in neighbours]
+            search = search or self._solver.deterministic
+            found[rate] = self._solver.solve(problem, rate, init=self._init, hints=hints, search=search)
+        return Curve(budgets=budgets, designs=tuple(_design(problem.observation, found[rate]) for rate in budgets))
+
+    def evaluate(self, quantizer: Quantizer) -> ScalarDesign:
+        """The figures of any quantizer of this table's bins."""
+        return _design(self._problem().observation, Solution.given(self._fitted("quantizer", quantizer)))
+
+    def _fitted(self, name: str, quantizer: Quantizer) -> Quantizer:
+        return on_bins(name, quantizer, self._channel.shape[1], self._edges, self.levels)
+
+    def _problem(self) -> Problem:
+        return Problem(Observation(self._prior, self._channel, self._edges), Side.none(self._prior), self.levels)
+
+
+def _anchors_first(rates: list[float]) -> list[tuple[float, list[float], bool]]:
+    """(rate, the solved rates to start from, whether to search afresh) for falling `rates`, in the order to solve."""
+    plan: list[tuple[float, list[float], bool]] = [(rates[0], [], True)]
+    anchor = 0
+    for index in range(1, len(rates)):
+        if index + 1 == len(rates) or rates[anchor] - rates[index + 1] > ANCHOR_GAP:
+            plan.append((rates[index], [rates[anchor]], True))
+            plan += [
+                (rates[between], [rates[between - 1], rates[index]], False) for between in range(anchor + 1, index)
+            ]
+            anchor = index
+    return plan
+
+
+def _design(observation: Observation, solution: Solution) -> ScalarDesign:
+    output = observation.output(solution.quantizer)
+    relevance = mutual_information(observation.prior, output.table)
+    return ScalarDesign(
+        relevance=relevance, rate=relevance + output.noise_rate, entropy=output.entropy, **solution._asdict()
+    )

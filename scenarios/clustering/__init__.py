@@ -1,0 +1,1 @@
+"""Deterministic information bottleneck clustering of the columns of p(x, y)."""

@@ -1,0 +1,48 @@
+"""Information measures of tables, in bits."""
+
+import numpy as np
+
+from ibnumba.kernels.arrays import Floats
+from ibnumba.kernels.elementary import TINY
+from ibnumba.kernels.tables import row_entropies
+
+ROUNDING = 1e-14
+
+
+def settled(bits: float) -> float:
+    """An amount of information, with what is only rounding error taken as 0."""
+    return bits if bits > ROUNDING else 0.0
+
+
+def entropy(pmf: Floats) -> float:
+    return settled(float(row_entropies(np.ascontiguousarray(pmf).reshape(1, -1))[0]))
+
+
+def conditional_entropy(prior: Floats, channel: Floats) -> float:
+    """H(Y|X) from p(x) and p(y|x)."""
+    return float(prior @ row_entropies(channel))
+
+
+def mutual_information(prior: Floats, channel: Floats) -> float:
+    """I(X;Y) from p(x) and p(y|x)."""
+    return settled(entropy(prior @ channel) - conditional_entropy(prior, channel))
+
+
+def floored_log(table: Floats) -> Floats:
+    """The natural logarithm, finite at 0 as in the kernels."""
+    return np.log(np.maximum(table, TINY))
+
+
+def product(first: Floats, second: Floats) -> Floats:
+    """p(a, b|x) of two conditionally independent outcomes, with b running fastest."""
+    return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
+
+
+def factorise(joint: Floats) -> tuple[Floats, Floats]:
+    """p(x) and p(y|x) from p(x, y). An impossible x gets the distribution of y."""
+    prior = joint.sum(axis=1)
+    possible = prior > 0
+    channel = joint / np.where(possible, prior, 1)[:, None]
+    if not possible.all():
+        channel[~possible] = joint.sum(axis=0)
+    return prior, channel

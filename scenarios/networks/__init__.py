@@ -1,0 +1,1 @@
+"""Sensor networks: the model, the scoring of designs, and the drivers."""

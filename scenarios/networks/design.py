@@ -1,0 +1,75 @@
+"""The quantizers of a network, with their figures."""
+
+import math
+from typing import TYPE_CHECKING
+
+from ibnumba.kernels.arrays import Floats
+from ibnumba.scenarios.drawing import draw_quantizers
+from ibnumba.scenarios.models.quantizer import Quantizer
+from ibnumba.scenarios.records import Result, text_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ibnumba.scenarios.networks.network import Network
+
+MAX_DRAWN_SENSORS = 12
+
+
+class NetworkDesign(Result):
+    """A quantizer for each sensor. Figures are in bits, and indexed as the sensors are, whatever `order` is.
+
+    Attributes:
+        method: "greedy", "independent", "joint", or "given" for quantizers that were only evaluated.
+        order: the order in which the sensors were designed and are decoded.
+        relevance: I(X; Z_1..Z_M) if it could be enumerated, else its guaranteed lower bound.
+        relevance_bounds: a guaranteed (low, high); equal when exact. Otherwise the rates are upper bounds.
+        max_loss: the width that the bounds were to stay within, if any.
+        rates: what the capacities limit: I(Y_m; Z_m | earlier outputs), which presumes ideal Wyner-Ziv coding;
+            I(Y_m; Z_m) in an independent design; the schedule's average in a joint one.
+        entropies: H(Z_m), which a plain entropy-coded link needs.
+        betas: each sensor's multiplier of its rate; 0 if the rate does not bind, NaN if there is none.
+        side_levels: the size of the side alphabet that each sensor was designed with.
+        side_relevances: I(X; Z*) of that side information.
+        schedule: pairs of a decoding order and its share of the time.
+        history: the relevance after each sensor of `order`, or, in a joint design, after each step.
+    """
+
+    method: str
+    network: "Network"
+    quantizers: tuple[Quantizer, ...]
+    order: tuple[int, ...]
+    relevance: float
+    relevance_bounds: tuple[float, float]
+    max_loss: float | None
+    rates: Floats
+    entropies: Floats
+    betas: Floats
+    side_levels: tuple[int, ...]
+    side_relevances: Floats
+    schedule: tuple[tuple[tuple[int, ...], float], ...]
+    converged: bool
+    history: Floats
+
+    def _describe(self) -> str:
+        low, high = self.relevance_bounds
+        relevance = f"{low:.4f} bit" if low == high else f"between {low:.4f} and {high:.4f} bit; rates are upper bounds"
+        sensors, names = self.network.sensors, self.network.names
+        lines = [f"{self.method.capitalize()} design of {len(sensors)} sensor(s): relevance {relevance}"]
+        rows = (
+            (names[m], self.quantizers[m].levels, sensors[m].capacity, self.rates[m], self.entropies[m],
+             None if math.isnan(self.betas[m]) else self.betas[m])
+            for m in self.order
+        )  # fmt: skip
+        lines.append(text_table(["sensor", "levels", "capacity", "rate", "entropy", "beta"], rows))
+        if len(self.schedule) > 1:
+            lines += [f"Decode in the order {order} for {share:.1%} of the time" for order, share in self.schedule]
+        if self.max_loss is not None and high - low > self.max_loss:
+            lines.append(f"The bounds could not be kept within max_loss = {self.max_loss:g} bit.")
+        if not self.converged:
+            lines.append("Not converged: raise max_iterations or tol.")
+        return "\n".join(lines)
+
+    def _draw(self, ax: "Axes") -> None:
+        shown = self.order[:: -(-len(self.order) // MAX_DRAWN_SENSORS)][::-1]
+        draw_quantizers(ax, [self.quantizers[m] for m in shown], [self.network.names[m] for m in shown])
