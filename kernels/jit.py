@@ -12,6 +12,7 @@ import time
 import types
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
@@ -19,7 +20,7 @@ from numba.extending import register_jitable
 
 from ibnumba.kernels.cache import attach_cache
 
-__all__ = ["Kernel", "helper", "inline", "kernel", "observers", "prange", "registry"]
+__all__ = ["Kernel", "helper", "inline", "inspectors", "kernel", "observers", "prange", "registry", "threads_allowed"]
 
 if TYPE_CHECKING:
     prange = range
@@ -38,7 +39,11 @@ PARALLEL_WORK = 4_000_000
 
 # Each is told (kernel, seconds compiling or loading, seconds running) after every call.
 observers: list[Callable[["Kernel[..., Any]", float, float], None]] = []
+# While there is an observer, each is shown (kernel, arguments, keywords) before the call can change them.
+inspectors: list[Callable[["Kernel[..., Any]", tuple[Any, ...], dict[str, Any]], None]] = []
 registry: list["Kernel[..., Any]"] = []
+# False in a worker that shares the cores with others.
+threads_allowed = ContextVar("threads_allowed", default=True)
 
 # Held during a launch, since the workqueue layer aborts on concurrent ones.
 _thread_pool = threading.Lock()
@@ -58,10 +63,12 @@ class Kernel(Generic[P, R]):
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         parallel = self.work is not None and self.work(*args, **kwargs) >= PARALLEL_WORK
-        parallel = parallel and _thread_pool.acquire(blocking=False)
+        parallel = parallel and threads_allowed.get() and _thread_pool.acquire(blocking=False)
         try:
             if not observers:
                 return self.twin(parallel)(*args, **kwargs)
+            for inspector in inspectors:
+                inspector(self, args, kwargs)
             start = time.perf_counter()
             compiled = self.twin(parallel)
             ready = time.perf_counter()

@@ -64,10 +64,10 @@ class Result(Record):
         raise NotImplementedError
 
 
-def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Right-aligned columns, with the middle of a long table left out."""
+def text_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, whole: bool = False) -> str:
+    """Right-aligned columns, with the middle of a long table left out unless it is to be `whole`."""
     body = list(rows)
-    if len(body) > MAX_PRINTED_ROWS:
+    if len(body) > MAX_PRINTED_ROWS and not whole:
         body = [*body[:8], ["..."] * len(header), *body[-3:]]
     cells = [list(header), *([_cell(value) for value in row] for row in body)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

@@ -1,0 +1,1 @@
+"""Where the time goes: within a run, and within each kernel alone."""
