@@ -1,4 +1,6 @@
 from .loading import load as load
+from .profiling.runs import Profile as Profile
+from .profiling.runs import profile as profile
 from .scenarios.bottleneck.scalar import ScalarDesign as ScalarDesign
 from .scenarios.bottleneck.scalar import ScalarIB as ScalarIB
 from .scenarios.curves import Curve as Curve
@@ -13,3 +15,5 @@ from .scenarios.networks.orders import Orders as Orders
 from .scenarios.networks.references import CentralIB as CentralIB
 from .scenarios.networks.references import IndependentIB as IndependentIB
 from .scenarios.networks.region import RateRegion as RateRegion
+from .sweeps.running import sweep as sweep
+from .sweeps.table import Sweep as Sweep

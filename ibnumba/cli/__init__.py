@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from ibnumba.cli.scenarios import profile, run
+
 
 class Commands(click.Group):
     """Shows a user's mistake, which the package raises as a ValueError or an OSError, without a traceback."""
@@ -18,9 +20,15 @@ class Commands(click.Group):
             raise click.ClickException(message) from error
         except ValueError as error:
             raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException("out of memory; use fewer states, bins, levels or sensors") from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="ibnumba", prog_name="ibnumba")
 def main() -> None:
     """Design the quantizers of sensor networks and cooperating agents."""
+
+
+main.add_command(run)
+main.add_command(profile)

@@ -1,0 +1,144 @@
+"""The problem that a scenario's tables describe. Each kind is named after the parameter that its drivers start with."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import ibnumba as ib
+from ibnumba.scenario_files.keys import call, check_keys, keys_of, nearest_key, one_of
+from ibnumba.scenario_files.reading import Settings, located
+from ibnumba.scenarios import checks
+from ibnumba.scenarios.networks.network import MAX_SENSORS
+
+FAMILIES = ("ask", "psk", "qam", "gaussian")
+SOURCE_KEYS = [*FAMILIES, *keys_of(ib.Source), "imaginary"]
+CHANNEL_KEYS = keys_of(ib.Channel.awgn, ib.Channel.additive, ib.Channel, without=["source"])
+SENSOR_KEYS = ["count", *keys_of(ib.Sensor, without=["channel"]), *CHANNEL_KEYS]
+
+
+class Problem(NamedTuple):
+    """`build` gives the driver's arguments from the settings, which may hold these top-level `keys` and `tables`."""
+
+    build: Callable[[Settings], Settings]
+    keys: list[str]
+    tables: dict[str, list[str]]
+
+
+def tables_in(settings: Settings, name: str) -> Iterator[tuple[str, Settings]]:
+    """Each table of this name, with its place for messages. Only the sensors may have several."""
+    found = settings.get(name)
+    if isinstance(found, dict):
+        yield f"[{name}]", found
+    elif name == "sensors" and isinstance(found, list) and found and all(isinstance(each, dict) for each in found):
+        yield from ((f"[[sensors]] table {number}", table) for number, table in enumerate(found, 1))
+    else:
+        header = "[[sensors]]" if name == "sensors" else f"[{name}]"
+        raise ValueError(f"add a table headed {header}" if found is None else f"{name} must be a table, {header}")
+
+
+def _built(settings: Settings, name: str, build: Callable[..., Any], *given: Any) -> Any:
+    ((where, table),) = tables_in(settings, name)
+    with located(where):
+        return build(table, *given)
+
+
+def _only(table: Settings, keys: list[str], reason: str) -> None:
+    check_keys(table, keys, dict.fromkeys(table, f"has no effect with {reason}; remove one of the two"))
+
+
+def _source(table: Settings) -> Any:
+    kind = one_of(table, [*FAMILIES, "pmf"])
+    if kind != "pmf":
+        _only(table, [kind], kind)
+        with located(kind):
+            return getattr(ib.Source, kind)(table[kind])
+    names = table.get("names", [])
+    if not isinstance(names, list) or not all(isinstance(name, str | int | float) for name in names):
+        raise ValueError("names must be a list of texts or numbers")
+    if "imaginary" not in table:
+        return call(ib.Source, table)
+    imaginary = checks.finite_array("imaginary", table["imaginary"], ndim=1)
+    real = checks.finite_array("points", table.get("points", []), ndim=1)
+    if real.shape != imaginary.shape:
+        raise ValueError("imaginary must have one entry for each of the points")
+    return call(ib.Source, table, points=real + 1j * imaginary)
+
+
+def _channel(table: Settings, source: ib.Source) -> Any:
+    table = {key: value for key, value in table.items() if key in CHANNEL_KEYS}
+    if "edges" in table:
+        _only(table, [key for key in CHANNEL_KEYS if key != "bins"], "edges")
+    if "pmf" in table:
+        _only(table, keys_of(ib.Channel), "pmf")
+        return call(ib.Channel, table)
+    if "noise" in table:
+        with located("noise"):
+            noise = _noise(table["noise"], table.get("snr_db"), source)
+        return call(ib.Channel.additive, table, source=source, noise=noise)
+    one_of(table, ["snr_db", "noise", "pmf"])
+    return call(ib.Channel.awgn, table, source=source)
+
+
+def _noise(table: Any, snr_db: Any, source: ib.Source) -> Any:
+    """A SciPy law by name, scaled to `snr_db` if that is given."""
+    from scipy import stats
+
+    if not isinstance(table, dict) or "law" not in table:
+        raise ValueError('give a table such as { law = "laplace", scale = 0.3 }')
+    laws = {name: law for name, law in vars(stats).items() if isinstance(law, stats.rv_continuous)}
+    name = str(table["law"])
+    if name not in laws:
+        nearest = "norm" if name.lower() in ("gauss", "gaussian") else nearest_key(name, laws) or "laplace"
+        raise ValueError(f"law must be a continuous distribution of scipy.stats, such as {nearest!r}, not {name!r}")
+    law = laws[name]
+    shapes = (law.shapes or "").replace(",", " ").split()
+    check_keys(table, ["law", *shapes, "loc", "scale"])
+    if missing := [shape for shape in shapes if shape not in table]:
+        raise ValueError(f"the key {missing[0]!r} is missing")
+    given = {key: checks.number(key, value) for key, value in table.items() if key != "law"}
+    if np.isnan(law(**given).support()).any():
+        raise ValueError(f"scipy.stats.{law.name} does not allow {given}")
+    if snr_db is not None:
+        if "scale" in given or not 0 < (variance := float(law(**given).var())) < math.inf:
+            raise ValueError("snr_db sets the scale, so it needs a law of finite variance and no scale; remove one")
+        snr = 10 ** (checks.number("snr_db", snr_db, low=-300, high=300) / 10)
+        parts = 1 + np.iscomplexobj(np.asarray(source.points))
+        given["scale"] = math.sqrt(source.variance / snr / parts / variance)
+    return law(**given)
+
+
+def _network(settings: Settings) -> Settings:
+    source, sensors = _built(settings, "source", _source), list[ib.Sensor]()
+    for where, table in tables_in(settings, "sensors"):
+        with located(where):
+            count = checks.count("count", table.get("count", 1), low=0, high=MAX_SENSORS - len(sensors))
+            channel = _channel(table, source)
+            sensor = call(ib.Sensor, table, channel=channel)
+            if sensor.name is None or count == 1:
+                sensors += [sensor] * count
+            else:
+                sensors += [call(ib.Sensor, table, channel=channel, name=f"{sensor.name} {m}") for m in range(count)]
+    return {"network": call(ib.Network, settings, source=source, sensors=sensors)}
+
+
+def _joint_table(settings: Settings) -> Settings:
+    if one_of(settings, ["p_xy", "source"]) == "p_xy":
+        one_of(settings, ["p_xy", "channel"])
+        return {}
+    one_of(settings, ["source", "edges"])
+    source = _built(settings, "source", _source)
+    channel = _built(settings, "channel", _channel, source)
+    if len(channel.pmf) != source.states:
+        raise ValueError(f"[channel]: pmf has {len(channel.pmf)} rows; give one for each of the {source.states} states")
+    return {"p_xy": source.pmf[:, None] * channel.pmf, "edges": channel.edges}
+
+
+PROBLEMS = {
+    "network": Problem(
+        _network, keys_of(ib.Network, without=["source", "sensors"]), {"source": SOURCE_KEYS, "sensors": SENSOR_KEYS}
+    ),
+    "p_xy": Problem(_joint_table, ["p_xy"], {"source": SOURCE_KEYS, "channel": CHANNEL_KEYS}),
+    "source": Problem(lambda settings: {"source": _built(settings, "source", _source)}, [], {"source": SOURCE_KEYS}),
+}

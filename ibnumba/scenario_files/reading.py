@@ -1,0 +1,95 @@
+"""From a file to plain settings, with every range and every other file that it names filled in."""
+
+import os
+import re
+import tomllib
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ibnumba.loading import load
+from ibnumba.scenarios import checks
+
+Settings = dict[str, Any]
+
+MAX_RANGE = 1_000_000
+MAX_DEPTH = 16
+
+
+@contextmanager
+def located(where: object) -> Iterator[None]:
+    """Say where a mistake was made."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{where}: {error}") from None
+
+
+def read(path: str | os.PathLike[str]) -> Settings:
+    with located(path):
+        try:
+            text = Path(path).read_text(encoding="utf-8-sig")
+            document = tomllib.loads(text)
+        except UnicodeDecodeError:
+            raise ValueError("this is not UTF-8 text; save it with the encoding UTF-8") from None
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            line = re.search(r"at line (\d+)", str(error))
+            shown = repr(text.split("\n")[int(line[1]) - 1][:100]) if line else "the last line"
+            raise ValueError(f"{shown} is not valid TOML: {error}") from None
+        return filled_in(document, Path(path).parent)
+
+
+def filled_in(table: Mapping[str, Any], folder: Path, depth: int = 0) -> Settings:
+    """A copy in which `{start, stop, step}` and `{file}` tables have become their values."""
+    settings = {}
+    for key, value in table.items():
+        with located(key):
+            settings[str(key)] = _value(value, folder, depth + 1)
+    return settings
+
+
+def _value(value: Any, folder: Path, depth: int) -> Any:
+    if depth > MAX_DEPTH:
+        raise ValueError("tables and lists are nested too deeply")
+    if isinstance(value, list | tuple):
+        return [_value(item, folder, depth + 1) for item in value]
+    if not isinstance(value, Mapping):
+        return value
+    if "file" in value:
+        if len(value) > 1 or not isinstance(value["file"], str | os.PathLike):
+            raise ValueError('name a file as { file = "table.csv" }, with nothing else')
+        return _content(folder / value["file"])
+    if "start" in value or "stop" in value:
+        return _range(value)
+    return filled_in(value, folder, depth)
+
+
+def _range(table: Mapping[str, Any]) -> list[Any]:
+    for key in table:
+        checks.choice("a range's key", key, ("start", "stop", "step"))
+    given = {key: table.get(key, 1 if key == "step" else None) for key in ("start", "stop", "step")}
+    # In decimal, so that steps of 0.1 land on 0.3 and on the stop itself.
+    start, stop, step = (Decimal(repr(checks.number(key, value))) for key, value in given.items())
+    if step == 0 or not 0 <= (stop - start) / step < MAX_RANGE:
+        raise ValueError(f"step must lead from start to stop, in fewer than {MAX_RANGE:,} steps")
+    kind = int if isinstance(given["start"], int) and isinstance(given["step"], int) else float
+    return [kind(start + index * step) for index in range(int((stop - start) / step) + 1)]
+
+
+def _content(path: Path) -> Any:
+    suffix = checks.choice("the file's ending", path.suffix.lower(), (".csv", ".npy", ".json"))
+    if suffix == ".json":
+        return load(path)
+    try:
+        if suffix == ".npy":
+            return np.array(np.lib.format.open_memmap(path, "r"))
+        with warnings.catch_warnings(action="ignore"):  # An empty table is refused where it is used.
+            return np.loadtxt(path, delimiter=",", quotechar='"', encoding="utf-8-sig", ndmin=1)
+    except ValueError as error:
+        cure = "save it with numpy.save" if suffix == ".npy" else "give only comma-separated numbers, in UTF-8"
+        raise ValueError(f"{path} cannot be read ({error}); {cure}") from None

@@ -1,0 +1,1 @@
+"""Sweeps: one scenario or function over a grid of settings, on many cores, resumable."""
