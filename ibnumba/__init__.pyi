@@ -4,6 +4,8 @@ from .profiling.runs import profile as profile
 from .scenarios.bottleneck.scalar import ScalarDesign as ScalarDesign
 from .scenarios.bottleneck.scalar import ScalarIB as ScalarIB
 from .scenarios.curves import Curve as Curve
+from .scenarios.measured.score import Score as Score
+from .scenarios.measured.states import BinnedSource as BinnedSource
 from .scenarios.models.channel import Channel as Channel
 from .scenarios.models.quantizer import Quantizer as Quantizer
 from .scenarios.models.sensor import Sensor as Sensor

@@ -1,7 +1,6 @@
 """A mapping p(z|y) from the bins of a reading to the indices that a device sends."""
 
 import functools
-import zlib
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.scenarios import checks
-from ibnumba.scenarios.models.bins import MISSING, bins_of, checked_edges
+from ibnumba.scenarios.models.bins import checked_edges, checked_readings
+from ibnumba.scenarios.models.encoders import Encoders
 from ibnumba.scenarios.records import Record
 
 
@@ -112,14 +112,8 @@ class Quantizer(Record):
 
         A random quantizer draws from `rng`, by default seeded by the readings themselves.
         """
-        bins = bins_of(readings, self.edges, self.bins)
-        if self.deterministic:
-            sent = self.mapping[bins]
-        else:
-            seed = zlib.crc32(np.asarray(readings, np.complex128).tobytes()) if rng is None else checks.seed(rng)
-            draws = np.random.default_rng(seed).random(bins.shape)
-            sent = (draws[..., None] >= self.mapping.cumsum(axis=1)[bins, :-1]).sum(axis=-1)
-        return np.where(bins == MISSING, MISSING, sent)
+        values = checked_readings(readings)
+        return Encoders([self]).encode(values.reshape(-1, 1), rng).reshape(values.shape)
 
     def push(self, table: Floats) -> Floats:
         """Carry a table over bins, such as p(y|x) or p(x, y), to the same table over levels."""

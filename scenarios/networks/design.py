@@ -1,11 +1,18 @@
 """The quantizers of a network, with their figures."""
 
+import functools
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
-from ibnumba.kernels.arrays import Floats
+from numpy.typing import ArrayLike
+
+from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.scenarios import checks
 from ibnumba.scenarios.drawing import draw_quantizers
+from ibnumba.scenarios.measured.deployment import Deployment
+from ibnumba.scenarios.measured.score import Score
 from ibnumba.scenarios.models.quantizer import Quantizer
+from ibnumba.scenarios.progress import Progress
 from ibnumba.scenarios.records import Result, text_table
 
 if TYPE_CHECKING:
@@ -50,6 +57,36 @@ class NetworkDesign(Result):
     schedule: tuple[tuple[tuple[int, ...], float], ...]
     converged: bool
     history: Floats
+
+    def encode(self, readings: ArrayLike, *, rng: checks.Seed = None) -> Ints:
+        """The index that each sensor sends for `readings`, shape (rows, sensors); -1 for NaN.
+
+        A data frame's columns are matched by name if the sensors have names. Random quantizers draw from `rng`.
+        """
+        return self._deployment.encode(readings, rng)
+
+    def fuse(self, indices: ArrayLike) -> Floats:
+        """p(x | indices), shape (rows, states), for `indices` as received, shape (rows, sensors); -1 for none."""
+        return self._deployment.fuse(indices)
+
+    def simulate(self, rows: int = 100_000, *, rng: checks.Seed = None, progress: Progress = True) -> Score:
+        """The receiver's figures on rows drawn from the network's model, noisy links included."""
+        return self._deployment.simulate(rows, rng, progress)
+
+    def score(self, states: ArrayLike, readings: ArrayLike, *, rng: checks.Seed = None) -> Score:
+        """The receiver's figures on measured rows. `states` holds the source's names, or indices if it has none."""
+        return self._deployment.score(states, readings, rng)
+
+    @functools.cached_property
+    def _deployment(self) -> Deployment:
+        return Deployment(self.network, self.quantizers)
+
+    @classmethod
+    def _from_fields(cls, fields: dict[str, Any]) -> Self:
+        for sensor, quantizer in zip(fields["network"].sensors, fields["quantizers"], strict=True):
+            if (quantizer.bins, quantizer.levels) != (sensor.channel.bins, sensor.levels):
+                raise ValueError("a quantizer does not fit its sensor")
+        return cls(**fields)
 
     def _describe(self) -> str:
         low, high = self.relevance_bounds

@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Iterable, Sequence
 
+from numpy.typing import ArrayLike
+
 from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.problem import Solution
 from ibnumba.scenarios.models.quantizer import Quantizer
@@ -44,6 +46,35 @@ class Network(Record):
                 )
         total = None if total_capacity is None else checks.number("total_capacity", total_capacity, low=0)
         self._set(source=source, sensors=members, total_capacity=total)
+
+    @staticmethod
+    def from_samples(
+        states: ArrayLike,
+        readings: ArrayLike,
+        *,
+        levels: int | Sequence[int] = 2,
+        capacity: float | Sequence[float | None] | None = None,
+        names: Sequence[str] | None = None,
+        bins: int | None = None,
+        state_bins: int | None = None,
+        discount: bool = True,
+    ) -> "Network":
+        """The network that measured rows show, with the states in sorted order.
+
+        Args:
+            states: each row's true state, text or numbers, shape (rows,). A continuous state is binned.
+            readings: an array or data frame, shape (rows, sensors), with NaN for a missing reading.
+            levels, capacity: as in `Sensor`; one for all sensors, or one for each.
+            names: the sensors' names; by default a data frame's columns.
+            bins: the most bins that a sensor's thresholds can lie between; by default 16 a level and at least 64.
+            state_bins: the most intervals, about equally full, to cut numeric states into.
+            discount: weaken the channels of sensors that repeat each other, so that the receiver does not count their
+                evidence twice. If False, each channel is that sensor's own p(y|x).
+        """
+        from ibnumba.scenarios.measured.samples import Samples  # It designs pilot quantizers for a Network.
+
+        samples = Samples.checked(states, readings, names, state_bins)
+        return samples.network(levels, capacity, bins=bins, discount=discount)
 
     def __repr__(self) -> str:
         return f"Network({self.source.states} states, {len(self.sensors)} sensors)"

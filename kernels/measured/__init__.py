@@ -1,0 +1,1 @@
+"""Batch loops over rows of readings: binning, sending, fusing."""

@@ -1,0 +1,85 @@
+"""A design from measured rows, judged on rows that it has not seen.
+
+The model takes sensors to be independent given the state, and real ones are not, so only held-out rows tell the truth.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.scenarios.information import entropy
+from ibnumba.scenarios.measured.samples import Samples
+from ibnumba.scenarios.measured.score import Score
+from ibnumba.scenarios.measured.states import BinnedSource, indices_in
+from ibnumba.scenarios.models.quantizer import Quantizer
+from ibnumba.scenarios.networks.design import NetworkDesign
+from ibnumba.scenarios.networks.greedy import GreedyIB
+from ibnumba.scenarios.networks.network import Network
+
+PREDICTION_ROWS = 200_000
+Rows = tuple[NDArray[Any], Floats]  # States and readings.
+
+
+class Validation(NamedTuple):
+    """A design with its `figures`: those of the model and, if rows were held out, those measured on them."""
+
+    design: NetworkDesign
+    training_rows: int
+    held_out_rows: int
+    figures: dict[str, dict[str, float]]
+
+
+def last_blocks(truths: Ints, share: float) -> NDArray[np.bool_]:
+    """Marks the last `share` of each state's rows, rounded down.
+
+    Neighbouring rows of a log are near copies, so rows drawn at random would flatter the design.
+    """
+    order, counts = truths.argsort(kind="stable"), np.bincount(truths)
+    held = np.empty(len(truths), np.bool_)
+    held[order] = np.arange(len(truths)) >= np.repeat(counts.cumsum() - np.floor(share * counts), counts)
+    return held
+
+
+def validate(
+    samples: Samples,
+    held_out: Rows | float,
+    levels: int | Sequence[int],
+    capacity: float | Sequence[float] | None,
+    contiguous: bool,
+) -> Validation:
+    """Design deterministic quantizers, and score them on `held_out`: other rows, or a share of these."""
+    if not isinstance(held_out, tuple):
+        held = last_blocks(samples.truths, held_out)
+        samples, held_out = samples.subset(~held), (samples.states[held], samples.readings[held])
+    source, rows = samples.source, len(held_out[0])
+    if rows:
+        indices_in(source, held_out[0])  # Refuses unknown states before the work is done.
+    design = GreedyIB(samples.network(levels, capacity), deterministic=True, contiguous=contiguous).run()
+    is_continuous = isinstance(source, BinnedSource)
+    exact = {"information": design.relevance, "log_loss": max(entropy(source.pmf) - design.relevance, 0.0)}
+    figures = {"model": _figures(design.simulate(PREDICTION_ROWS), is_continuous) | exact}
+    if is_continuous:  # The model knows only the intervals' means, so the spread within them comes on top.
+        assert source.points is not None
+        figures["model"]["mean_squared_error"] += float(np.mean((samples.states - source.points[samples.truths]) ** 2))
+    if rows:
+        plain = _unchanged(samples.network(levels, equal_frequency=True))
+        figures["held_out"] = _figures(design.score(*held_out), is_continuous)
+        figures["equal_frequency"] = _figures(plain.score(*held_out), is_continuous)
+    return Validation(design, len(samples.truths), rows, figures)
+
+
+def _unchanged(network: Network) -> NetworkDesign:
+    """The design in which each sensor sends its bin."""
+    channels = [sensor.channel for sensor in network.sensors]
+    quantizers = [Quantizer.from_labels(np.arange(channel.bins), edges=channel.edges) for channel in channels]
+    return network.evaluate(quantizers, max_loss=entropy(network.source.pmf) * len(channels))
+
+
+def _figures(score: Score, is_continuous: bool) -> dict[str, float]:
+    figures = {"information": score.relevance, "log_loss": score.log_loss, "accuracy": score.accuracy}
+    if is_continuous and score.mean_squared_error is not None:
+        figures["mean_squared_error"] = score.mean_squared_error
+    return figures

@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+
+import ibnumba as ib
+from ibnumba.scenarios.measured.discount import PULL, Pilot, discounted
+from ibnumba.scenarios.measured.smoothing import Estimate
+
+RANDOM = np.random.default_rng(0)
+PRIOR, PMFS = RANDOM.dirichlet(np.ones(3)), RANDOM.dirichlet(np.ones(5), (2, 3))
+QUANTIZERS = [ib.Quantizer.from_labels([0, 0, 1, 1, 0]), ib.Quantizer.from_labels([0, 1, 2, 2, 2])]
+BINS, TRUTHS, WEIGHTS = RANDOM.integers(-1, 5, (50, 2)), RANDOM.integers(0, 3, 50), np.array([0.3, 0.8])
+
+
+def test_the_loss_is_that_of_the_discounted_network():
+    sensors = [ib.Sensor(ib.Channel(discounted(PRIOR, *each)), 3) for each in zip(PMFS, WEIGHTS, strict=True)]
+    score = ib.Network(ib.Source(PRIOR), sensors).evaluate(QUANTIZERS).score(TRUTHS, np.where(BINS < 0, np.nan, BINS))
+    loss, _ = Pilot(PRIOR, [Estimate(pmf, pmf) for pmf in PMFS], QUANTIZERS, BINS, TRUTHS).loss(WEIGHTS)
+    assert loss == pytest.approx(50 * np.log(2) * score.log_loss + PULL * np.sum((WEIGHTS - 1) ** 2))
+
+
+def test_the_gradient_matches_differences():
+    pilot = Pilot(PRIOR, [Estimate(pmf, pmf / 2) for pmf in PMFS], QUANTIZERS, BINS, TRUTHS)
+    assert pilot.loss(WEIGHTS)[1] == pytest.approx(approx_fprime(WEIGHTS, lambda w: pilot.loss(w)[0]), rel=1e-5)
