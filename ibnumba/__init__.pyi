@@ -17,5 +17,14 @@ from .scenarios.networks.orders import Orders as Orders
 from .scenarios.networks.references import CentralIB as CentralIB
 from .scenarios.networks.references import IndependentIB as IndependentIB
 from .scenarios.networks.region import RateRegion as RateRegion
+from .scenarios.predictability.design import PCQDesign as PCQDesign
+from .scenarios.predictability.drivers import PCQ as PCQ
+from .scenarios.predictability.drivers import PLQ as PLQ
+from .scenarios.predictability.envelope import PCQCurve as PCQCurve
+from .scenarios.predictability.envelope import TimeShare as TimeShare
+from .scenarios.predictability.lloyd import LloydMax as LloydMax
+from .scenarios.predictability.lloyd import LloydMaxCurve as LloydMaxCurve
+from .scenarios.predictability.lloyd import LloydMaxDesign as LloydMaxDesign
+from .scenarios.predictability.pair import AgentPair as AgentPair
 from .sweeps.running import sweep as sweep
 from .sweeps.table import Sweep as Sweep

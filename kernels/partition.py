@@ -47,6 +47,27 @@ def search_all(totals: Floats, weights: Floats, charges: Floats, best: Floats, s
             starts[cells, end], best[cells, end] = least_sum(best[cells - 1], costs)
 
 
+@inline
+def best_start(
+    totals: Floats, weights: Floats, before: Floats, first: int, last: int, end: int, scratch: Floats
+) -> tuple[int, float]:
+    """The start in [first, last] of the best last interval up to `end`, given the cost `before` each start."""
+    if len(weights) > 0:
+        costs = scratch[: last - first + 1]
+        for i in range(len(costs)):
+            costs[i] = 0.0
+        add_interval_costs(totals, weights, first, end, costs)
+        offset, least = least_sum(before[first:], costs)
+        return first + offset, least
+    # Most ranges hold two or three starts, too few to repay a vector loop. Unsigned indices skip the wraparound test.
+    where, least, end_mass, end_moment = np.uint64(first), np.inf, totals[0, end], totals[1, end]
+    for start in range(np.uint64(first), np.uint64(last + 1)):
+        mass, moment = end_mass - totals[0, start], end_moment - totals[1, start]
+        cost = before[start] - (moment * moment / mass if mass > TINY else 0.0)
+        where, least = (np.uint64(start), cost) if cost < least else (where, least)
+    return int(np.int64(where)), least
+
+
 @helper
 def search_monotone(
     totals: Floats, weights: Floats, charges: Floats, best: Floats, starts: Ints, scratch: Floats
@@ -56,20 +77,16 @@ def search_monotone(
     while 2 * widest <= size:
         widest *= 2
     for cells in range(1, len(best)):
-        stride = widest
+        before, floors, found, costs = best[cells - 1], starts[cells - 1], starts[cells], best[cells]
+        for start in range(size):
+            before[start] += charges[start]
+        stride = widest if cells + 1 < len(best) else size  # The last level is read at its end only.
         while stride >= 1:
             for end in range(stride, size + 1, 2 * stride):
-                if end < cells:
-                    continue
-                last = min(starts[cells, end + stride], end - 1) if end + stride <= size else end - 1
-                first = min(max(starts[cells, end - stride], starts[cells - 1, end], cells - 1), last)
-                costs = scratch[: last - first + 1 if cells > 1 else 1]
-                for i in range(len(costs)):
-                    costs[i] = charges[first + i]
-                add_interval_costs(totals, weights, first, end, costs)
-                offset, best[cells, end] = least_sum(best[cells - 1, first:], costs)
-                starts[cells, end] = first + offset
-            stride //= 2
+                last = min(found[end + stride] if end + stride <= size else end, end - 1 if cells > 1 else 0)
+                first = min(max(found[end - stride], floors[end], cells - 1), last)
+                found[end], costs[end] = best_start(totals, weights, before, first, last, end, scratch)
+            stride = stride // 2 if cells + 1 < len(best) else 0
 
 
 @kernel()

@@ -1,0 +1,1 @@
+"""Loops for quantizers whose index a second agent must guess."""

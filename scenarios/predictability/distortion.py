@@ -1,0 +1,160 @@
+"""Distortion measures d(x, z), as features that add up over a cell and tell its centroid (Lemma 1).
+
+States are real vectors, shape (count, dimensions), or for a cost matrix row numbers, shape (count, 1). Codewords have
+the same form.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.scenarios import checks
+
+LARGEST_POINT = 1e100
+
+
+def as_vectors(name: str, points: ArrayLike) -> Floats:
+    """Real, complex or vector points as rows of real coordinates."""
+    if np.iscomplexobj(points):
+        parts = (checks.finite_array(name, part, ndim=1) for part in (np.real(points), np.imag(points)))
+        vectors = np.column_stack(tuple(parts))
+    else:
+        vectors = checks.finite_array(name, points, ndim=(1, 2))
+    if np.abs(vectors).max() > LARGEST_POINT:
+        raise ValueError(f"{name} holds values beyond {LARGEST_POINT:g}, whose squares overflow; rescale them")
+    return vectors.reshape(len(vectors), -1)
+
+
+def shaped_like(vectors: Floats, points: NDArray[Any]) -> NDArray[Any]:
+    """The inverse of `as_vectors`."""
+    if points.dtype.kind == "c":
+        return vectors[:, 0] + 1j * vectors[:, 1]
+    return vectors[:, 0].copy() if points.ndim == 1 else vectors
+
+
+class Distortion(ABC):
+    groups: Ints  # Bounds the candidates for each coordinate; empty for squared error.
+    example: NDArray[Any]  # Points in the user's form.
+
+    @property
+    def width(self) -> int:
+        return int(self.groups[-1])
+
+    @abstractmethod
+    def features(self, states: NDArray[Any]) -> Floats:
+        """Shape (count, width)."""
+
+    @abstractmethod
+    def centroids(self, sums: Floats) -> NDArray[Any]:
+        """The best codeword for each row of summed features."""
+
+    @abstractmethod
+    def losses(self, states: NDArray[Any], codewords: NDArray[Any]) -> Floats:
+        """d(x, z), broadcast over all axes but the last."""
+
+    def constant(self, states: NDArray[Any], masses: Floats) -> float:
+        """The part of the distortion that the features leave out."""
+        return 0.0
+
+    def codebook(self, codewords: NDArray[Any]) -> NDArray[Any]:
+        return shaped_like(codewords, self.example)
+
+    def codewords(self, codebook: ArrayLike, name: str = "codebook") -> NDArray[Any]:
+        vectors = as_vectors(name, np.asarray(codebook) + 0j if self.example.dtype.kind == "c" else codebook)
+        if vectors.shape[1] != (dimensions := as_vectors("points", self.example).shape[1]):
+            raise ValueError(f"{name} must hold points of {dimensions} dimension(s), as the states are")
+        return vectors
+
+
+class SquaredError(Distortion):
+    def __init__(self, states: Floats, masses: Floats, example: NDArray[Any]) -> None:
+        self.groups, self.example = np.empty(0, np.int64), example[:1]
+        self.centre = masses @ states  # Moments about it keep their digits however far the points are from zero.
+
+    @property
+    def width(self) -> int:
+        return len(self.centre) + 1
+
+    def features(self, states: Floats) -> Floats:
+        return np.column_stack((np.ones(len(states)), states - self.centre))
+
+    def centroids(self, sums: Floats) -> Floats:
+        return np.asarray(self.centre + sums[:, 1:] / sums[:, :1])
+
+    def losses(self, states: Floats, codewords: Floats) -> Floats:
+        return np.asarray(np.square(states - codewords).sum(axis=-1))
+
+    def constant(self, states: Floats, masses: Floats) -> float:
+        return float(masses @ self.losses(states, self.centre))
+
+
+class AbsoluteError(Distortion):
+    """Summed over the coordinates. A median is one of the states' own values, so those are the candidates."""
+
+    def __init__(self, states: Floats, example: NDArray[Any], most: int | None) -> None:
+        self.candidates = [np.unique(values) for values in states.T]
+        if most is not None:
+            ranks = (np.linspace(0, len(values) - 1, most).round().astype(np.int64) for values in self.candidates)
+            self.candidates = [np.unique(values[at]) for values, at in zip(self.candidates, ranks, strict=True)]
+        self.groups, self.example = np.cumsum([0, *map(len, self.candidates)]), example[:1]
+
+    def features(self, states: Floats) -> Floats:
+        return np.hstack([np.abs(states[:, [axis]] - values) for axis, values in enumerate(self.candidates)])
+
+    def centroids(self, sums: Floats) -> Floats:
+        parts = zip(self.candidates, np.split(sums, self.groups[1:-1], axis=1), strict=True)
+        return np.column_stack([values[costs.argmin(axis=1)] for values, costs in parts])
+
+    def losses(self, states: Floats, codewords: Floats) -> Floats:
+        return np.asarray(np.abs(states - codewords).sum(axis=-1))
+
+
+class CostMatrix(Distortion):
+    def __init__(self, costs: ArrayLike) -> None:
+        self.costs = checks.finite_array("distortion", costs, ndim=2)
+        if not 0 <= self.costs.min() <= self.costs.max() <= LARGEST_POINT:
+            raise ValueError(f"distortion must hold costs from 0 to {LARGEST_POINT:g}; shift or rescale them")
+        self.groups = np.array([0, self.costs.shape[1]])
+
+    def features(self, states: Ints) -> Floats:
+        return self.costs[states[:, 0]]
+
+    def centroids(self, sums: Floats) -> Ints:
+        return np.asarray(sums.argmin(axis=1)[:, None])
+
+    def losses(self, states: Ints, codewords: Ints) -> Floats:
+        return self.costs[states[..., 0], codewords[..., 0]]
+
+    def codebook(self, codewords: Ints) -> Ints:
+        return codewords[:, 0].copy()
+
+    def codewords(self, codebook: ArrayLike, name: str = "codebook") -> Ints:
+        return self._numbers(name, codebook, "column", self.width)
+
+    def states(self, name: str, values: ArrayLike) -> Ints:
+        return self._numbers(name, values, "row", len(self.costs))
+
+    @staticmethod
+    def _numbers(name: str, values: ArrayLike, line: str, count: int) -> Ints:
+        numbers = checks.indices(name, values)
+        if numbers.max() >= count:
+            raise ValueError(f"{name} must hold {line} numbers of the cost matrix, from 0 to {count - 1}")
+        return numbers[:, None]
+
+
+def measure_for(
+    distortion: str | ArrayLike, name: str, points: ArrayLike, masses: Floats, most_candidates: int | None = None
+) -> tuple[Distortion, NDArray[Any]]:
+    """The measure that the user named or tabulated, and the `points` as its states."""
+    if not isinstance(distortion, str):
+        matrix = CostMatrix(distortion)
+        return matrix, matrix.states(name, points)
+    kind, states = checks.choice("distortion", distortion, ("squared", "absolute")), as_vectors(name, points)
+    if len(states) != len(masses):
+        raise ValueError(f"{name} has {len(states)} entries; give one for each of the {len(masses)} states")
+    if kind == "squared":
+        return SquaredError(states, masses, np.asarray(points)), states
+    return AbsoluteError(states, np.asarray(points), most_candidates), states

@@ -1,0 +1,220 @@
+"""The search for the best index of each bin y1 of a finite problem. `kernels.predictability` explains the features."""
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.predictability.alternation import encode, respond
+from ibnumba.kernels.predictability.moves import DRAWS, improve
+from ibnumba.scenarios import checks
+from ibnumba.scenarios.predictability.intervals import interval_labels, least_squares_labels
+from ibnumba.scenarios.predictability.settings import Settings
+from ibnumba.scenarios.progress import track
+
+CHARGE_SHARES = (1.0, 0.5, 0.2, 0.0)
+RANDOM_STARTS = 4
+SCREENING_TOL = 1e-4
+KICKS_PER_BIN, MOST_KICKS = 12, 600
+# Rough counts of arithmetic operations: for all kicks of one search, and for one call of a kernel.
+KICKING_WORK, CALL_WORK = 6e7, 2e8
+
+
+class Labelling(NamedTuple):
+    labels: Ints
+    history: Floats
+    converged: bool
+
+
+def _value(labelling: Labelling) -> float:
+    return float(labelling.history[-1])
+
+
+def compact(labels: Ints) -> Ints:
+    """The same cells, numbered without gaps."""
+    return np.asarray(np.cumsum(np.bincount(labels) > 0)[labels] - 1)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Bins of positive mass, with their `features` and p(y1, y2). `constant` completes the distortion."""
+
+    features: Floats
+    joint: Floats
+    groups: Ints
+    constant: float
+
+    def solve(self, weight: float, settings: Settings, hints: Sequence[Ints] = ()) -> Labelling:
+        levels = self._levels(settings)
+        if settings.restarts is not None:
+            return self._restart(weight, settings, settings.restarts)
+        if weight == 0 and self._is_scalar:
+            labels = least_squares_labels(self._positions, self._masses, levels)
+            return Labelling(labels, np.array([self._state(labels).lagrangian(0.0)]), True)
+        rng, tol = np.random.default_rng(settings.seed), max(settings.tol, SCREENING_TOL)
+        starts = itertools.chain(map(self._state, hints), self._starts(weight, levels, rng))
+        screened = sorted((state.alternate(weight, tol, settings.max_iterations) for state in starts), key=_value)
+        best = min((self._finish(found, weight, settings) for found in screened[:3]), key=_value)
+        return self.kicked(best, weight, settings)
+
+    def descend(self, labels: Ints, weight: float, settings: Settings) -> Labelling:
+        """The local minimum next to `labels`."""
+        self._levels(settings)
+        found = self._state(labels).alternate(weight, settings.tol, settings.max_iterations)
+        return found if settings.restarts is not None else self._finish(found, weight, settings)
+
+    def kicked(self, start: Labelling, weight: float, settings: Settings, allowance: float = 0.0) -> Labelling:
+        """The best that a fixed effort finds around `start`, with errors up to `allowance` free of charge."""
+        kicks = min(KICKS_PER_BIN * len(self.joint), MOST_KICKS)
+        draws = np.random.default_rng([settings.seed, 1]).random((kicks, DRAWS))
+        found = self._improve(start, weight, settings, allowance, draws, self._sweeps(KICKING_WORK, settings))
+        return found if found.converged else self._finish(found, weight, settings, allowance)
+
+    def _finish(self, found: Labelling, weight: float, settings: Settings, allowance: float = 0.0) -> Labelling:
+        sweeps = min(self._sweeps(CALL_WORK, settings), settings.max_iterations)
+        for _ in range(settings.max_iterations // sweeps):
+            before, found = _value(found), self._improve(found, weight, settings, allowance, np.empty((0, 0)), sweeps)
+            if found.converged or before - _value(found) <= settings.tol * _value(found):
+                return found._replace(converged=True)
+        return found
+
+    def _improve(
+        self, start: Labelling, weight: float, settings: Settings, allowance: float, draws: Floats, sweeps: int
+    ) -> Labelling:
+        labels, problem = start.labels.copy(), (self._rows, self.features.shape[1], self.groups, self._levels(settings))
+        values, ended = improve(*problem, weight, allowance, self._scale, draws, sweeps, labels)
+        values = np.maximum(values + self.constant, 0.0)
+        return Labelling(labels, np.concatenate((start.history, values[values < _value(start)])), ended)
+
+    def _sweeps(self, work: float, settings: Settings) -> int:
+        each = len(self.joint) * (self._levels(settings) * (self.features.shape[1] + 4) + self.joint.shape[1])
+        return max(int(work / each), 1)
+
+    def _levels(self, settings: Settings) -> int:
+        levels = min(settings.levels, len(self.joint))
+        checks.table_size("levels", levels * (self.features.shape[1] + self.joint.shape[1]))
+        return levels
+
+    def _restart(self, weight: float, settings: Settings, restarts: int) -> Labelling:
+        """The paper's procedure: Algorithm 1 from random codewords and a random estimator."""
+        rng, levels = np.random.default_rng(settings.seed), self._levels(settings)
+
+        def run() -> Labelling:
+            state = self._seeded(levels, self._masses, rng)
+            state.guesses = rng.integers(levels, size=len(state.guesses))
+            return state.alternate(weight, settings.tol, settings.max_iterations)
+
+        return min((run() for _ in track(range(restarts), restarts, "restart", settings.progress)), key=_value)
+
+    def _starts(self, weight: float, levels: int, rng: np.random.Generator) -> Iterator["Alternation"]:
+        """Intervals along the main axis, each cut charged for the errors across it; then random codewords."""
+        order = self._positions.argsort()
+        points, masses, charges = self._positions[order], self._masses[order], np.zeros(len(order))
+        if weight > 0:
+            below = self.joint[order].cumsum(axis=0)
+            charges[1:] = weight * np.minimum(below, below[-1] - below).sum(axis=1)[:-1]
+        for share in CHARGE_SHARES if weight > 0 else (0.0,):
+            labels = np.empty(len(order), np.int64)
+            labels[order] = interval_labels(points, masses, levels, share * charges)
+            yield self._state(labels)
+        for _ in range(RANDOM_STARTS):
+            state = self._seeded(levels, np.sqrt(self._masses), rng)
+            state.step(0.0)
+            yield state
+
+    def _state(self, labels: Ints) -> "Alternation":
+        state = Alternation(self, int((labels := compact(labels)).max()) + 1)
+        state.adopt(labels)
+        return state
+
+    def _seeded(self, levels: int, chances: Floats, rng: np.random.Generator) -> "Alternation":
+        """Codewords that are the centroids of random single bins."""
+        chosen = (np.log(chances) + rng.gumbel(size=len(chances))).argpartition(-levels)[-levels:]
+        state, singles = Alternation(self, levels), Table(self.features[chosen], self.joint[chosen], self.groups, 0.0)
+        state.codewords = singles._state(np.arange(levels)).codewords
+        return state
+
+    @property
+    def _is_scalar(self) -> bool:
+        return len(self.groups) == 0 and self.features.shape[1] == 2
+
+    @functools.cached_property
+    def floor(self) -> float:
+        """The distortion with a codeword for every bin."""
+        if len(self.groups):
+            return float(np.minimum.reduceat(self.features, self.groups[:-1], axis=1).sum())
+        return max(self.constant - float(np.sum(self.features[:, 1:] ** 2 / self.features[:, :1])), 0.0)
+
+    @functools.cached_property
+    def _scale(self) -> float:
+        """The distortion with one codeword."""
+        return self._state(np.zeros(len(self.joint), np.int64)).distortion
+
+    @functools.cached_property
+    def _positions(self) -> Floats:
+        """Each bin's place along the main axis of the features, in units whose squares are distortion."""
+        means = self.features[:, 0 if len(self.groups) else 1 :] / self._masses[:, None]
+        if self._is_scalar:
+            return np.asarray(means[:, 0])
+        if len(self.groups):  # A cost that all candidates share tells nothing.
+            means -= means.mean(axis=1, keepdims=True)
+        means -= self._masses @ means
+        axis = means[np.argmax(self._masses * np.abs(means).sum(axis=1))]
+        for _ in range(10):
+            axis = (self._masses * (means @ (axis / (np.abs(axis).max() or 1.0)))) @ means
+        positions = means @ (axis / (np.abs(axis).max() or 1.0))
+        return np.asarray(positions * np.sqrt(max(self._scale - self.floor, 0) / (self._masses @ positions**2 or 1.0)))
+
+    @functools.cached_property
+    def _masses(self) -> Floats:
+        return np.asarray(self.joint.sum(axis=1))
+
+    @functools.cached_property
+    def _rows(self) -> Floats:
+        return np.hstack((self.features, self.joint))
+
+    @functools.cached_property
+    def by_bin(self) -> tuple[Floats, Floats]:
+        """The features and P(y1, y2 < j), with the bins along the last axis."""
+        below = np.zeros((self.joint.shape[1] + 1, len(self.joint)))
+        np.cumsum(self.joint.T, axis=0, out=below[1:])
+        return np.ascontiguousarray(self.features.T), below
+
+
+class Alternation:
+    """An encoder, a decoder and an estimator, improved in turn (Algorithm 1)."""
+
+    def __init__(self, table: Table, levels: int) -> None:
+        self.table, (bins, others) = table, table.joint.shape
+        self.labels, self.guesses = np.full(bins, -1), np.zeros(others, np.int64)
+        self.sums, self.codewords = np.zeros((2, levels, table.features.shape[1]))
+        self.agreement = np.zeros((levels, others))
+        self.distortion, self.error = np.inf, 0.0
+
+    def lagrangian(self, weight: float) -> float:
+        return self.distortion + weight * self.error
+
+    def adopt(self, labels: Ints) -> None:
+        table, state = self.table, (self.sums, self.agreement, self.codewords, self.guesses)
+        varying, self.error = respond(table.features, table.joint, table.groups, self.labels, labels, *state).tolist()
+        self.labels, self.distortion = labels, max(table.constant + varying, 0.0)
+
+    def step(self, weight: float) -> None:
+        self.adopt(encode(*self.table.by_bin, self.codewords, self.guesses, weight))
+
+    def alternate(self, weight: float, tol: float, max_iterations: int) -> Labelling:
+        labels, history, converged = self.labels, [self.lagrangian(weight)], False
+        for _ in range(max_iterations):
+            self.step(weight)
+            value = self.lagrangian(weight)
+            converged = history[-1] - value <= tol * value
+            if value < history[-1]:
+                labels = self.labels
+                history.append(value)
+            if converged:
+                break
+        return Labelling(labels, np.array(history[1:] if history[0] == np.inf else history), converged)

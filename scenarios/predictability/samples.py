@@ -1,0 +1,134 @@
+"""Agents known from samples (section 3.3).
+
+On continuous readings the empirical estimator degenerates: every y2 occurs once, so it memorises the index and never
+errs. Binning the readings prevents that, averaging d(x, z) over each bin of y1 estimates eq. (7), and samples that the
+solver never sees give the reported figures.
+"""
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.scenarios import checks
+from ibnumba.scenarios.models.quantizer import Quantizer
+from ibnumba.scenarios.predictability.design import PCQDesign
+from ibnumba.scenarios.predictability.distortion import CostMatrix, as_vectors, measure_for
+from ibnumba.scenarios.predictability.finite import FiniteModel, summed_by
+
+MOST_DEFAULT_BINS, MAX_BINS = 256, 4096
+MOST_CANDIDATES = 256  # Codewords on offer for each coordinate, under absolute error.
+CHUNK_ENTRIES = 2**20
+
+
+class Samples(NamedTuple):
+    x: NDArray[Any]
+    y1: Floats
+    y2: Floats
+
+    @classmethod
+    def checked(cls, x: ArrayLike, y1: ArrayLike, y2: ArrayLike, prefix: str = "") -> Self:
+        sizes = [len(as_vectors(f"{prefix}x", x))]
+        readings = [checks.finite_array(prefix + name, y, ndim=1) for name, y in (("y1", y1), ("y2", y2))]
+        if len(set(sizes := [*sizes, *map(len, readings)])) > 1:
+            raise ValueError(f"{prefix}x, y1 and y2 have {sizes} entries; give one of each for every sample")
+        return cls(np.array(x), *readings)
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(self.x[rows], self.y1[rows], self.y2[rows])
+
+    def split(self, share: float, seed: int) -> tuple[Self, Self]:
+        """Training samples, and a random `share` to hold out."""
+        if not 0 < share < 1:
+            raise ValueError(f"held_out must be a share between 0 and 1, or samples (x, y1, y2), not {share!r}")
+        if len(self.x) < 2:
+            raise ValueError("x has one sample; give at least two, so that one can be held out")
+        rows = np.random.default_rng(seed).permutation(len(self.x))
+        held = min(math.ceil(share * len(rows)), len(rows) - 1)
+        return self.take(rows[held:]), self.take(rows[:held])
+
+
+def bin_edges(readings: Floats, bins: int) -> Floats:
+    """Edges midway between readings. Half follow the frequencies, and half the range, so that tails get bins too."""
+    values, counts = np.unique(readings, return_counts=True)
+    middles = values[:-1] / 2 + values[1:] / 2
+    middles = np.where(middles > values[:-1], middles, values[1:])
+    if len(values) > bins:
+        progress = counts.cumsum()[:-1] / len(readings) + (middles - values[0]) / (values[-1] - values[0])
+        middles = np.unique(middles[progress[:-1].searchsorted(np.arange(1, bins) * 2 / bins)])
+    return checks.read_only(middles)
+
+
+def _middle_readings(readings: Floats, edges: Floats) -> Floats:
+    """The median reading of each bin; none is empty."""
+    ordered = np.sort(readings)
+    bounds = np.concatenate(([0], ordered.searchsorted(edges), [len(ordered)]))
+    return np.asarray(ordered[(bounds[1:] + bounds[:-1]) // 2])
+
+
+class SampleModel(FiniteModel):
+    def __init__(self, training: Samples, held_out: Samples, distortion: str | ArrayLike, bins: int | None) -> None:
+        size = len(training.x)
+        bins = min(max(math.isqrt(size), 2), MOST_DEFAULT_BINS) if bins is None else bins
+        masses = np.full(size, 1 / size)
+        self.measure, states = measure_for(distortion, "x", training.x, masses, MOST_CANDIDATES)
+        self._training, self._held_out = training._replace(x=states), held_out._replace(x=self._states(held_out.x))
+        edges = bin_edges(training.y1, bins), bin_edges(training.y2, bins)
+        self._other_bins, self._shape = edges[1].searchsorted(training.y2, "right"), [len(e) + 1 for e in edges]
+        self.description = (
+            f"{size:,} samples and {len(held_out.x):,} held out, {self._shape[0]} and {self._shape[1]} bins"
+        )
+        self._typical = _middle_readings(training.y1, edges[0]), _middle_readings(training.y2, edges[1])
+        tables = self._tally(edges[0].searchsorted(training.y1, "right"), self._shape[0])
+        super().__init__(self.measure, *tables, self.measure.constant(states, masses), edges)
+
+    def evaluate(
+        self, encoder: Quantizer, estimator: Quantizer | None = None, codebook: ArrayLike | None = None
+    ) -> PCQDesign:
+        if encoder.edges is self.edges[0]:
+            sums, agreement = (summed_by(encoder.labels, rows, encoder.levels) for rows in (self.features, self.joint))
+        else:  # Thresholds of the user's own may cut through the bins.
+            sums, agreement = self._tally(encoder.encode(self._training.y1), encoder.levels)
+        masses, estimator = agreement.sum(axis=1), estimator or self.best_estimator(agreement)
+        codewords = self.best_codewords(sums, masses, codebook)
+
+        def score(samples: Samples) -> tuple[float, float]:
+            indices = encoder.encode(samples.y1)
+            errors = np.mean(indices != estimator.encode(samples.y2))
+            return float(self.measure.losses(samples.x, codewords[indices]).mean()), float(errors)
+
+        (distortion, error), (training_distortion, training_error) = score(self._held_out), score(self._training)
+        return PCQDesign(
+            encoder=encoder,
+            estimator=estimator,
+            codebook=self.measure.codebook(codewords),
+            probabilities=masses,
+            distortion=distortion,
+            error_probability=error,
+            floor=self.floor,
+            history=np.array([training_distortion]),
+            held_out_samples=len(self._held_out.x),
+            training_distortion=training_distortion,
+            training_error_probability=training_error,
+        )
+
+    def labels_of(self, name: str, quantizer: Quantizer, agent: int) -> Ints:
+        return quantizer.encode(self._typical[agent])
+
+    def _states(self, x: NDArray[Any]) -> NDArray[Any]:
+        if isinstance(self.measure, CostMatrix):
+            return self.measure.states("x", x)
+        if x.shape[1:] != self.measure.example.shape[1:] or np.iscomplexobj(x) != np.iscomplexobj(self.measure.example):
+            raise ValueError("held_out x must hold points of the same kind and dimension as x")
+        return as_vectors("x", x)
+
+    def _tally(self, labels: Ints, levels: int) -> tuple[Floats, Floats]:
+        """The features of each label, and p(label, bin of y2), over the training samples."""
+        states, others, step = self._training.x, self._shape[1], max(CHUNK_ENTRIES // self.measure.width, 1)
+        checks.table_size("encoder", levels * others, "use fewer levels")
+        chunks = (slice(start, start + step) for start in range(0, len(states), step))
+        sums = sum(summed_by(labels[rows], self.measure.features(states[rows]), levels) for rows in chunks)
+        counts = np.bincount(labels * others + self._other_bins, minlength=levels * others).reshape(levels, others)
+        return np.asarray(sums) / len(states), counts / len(states)
