@@ -1,6 +1,6 @@
 """Real jobs at three sizes, whose calls give the kernels their arguments."""
 
-from collections.abc import Callable
+import math
 
 import numpy as np
 
@@ -15,12 +15,17 @@ def _network(states: int, bins: int, levels: int, capacity: float | None, sensor
     return ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 8, bins=bins), levels, capacity)] * sensors)
 
 
+def _root(scale: int, axes: int) -> int:
+    """The factor for each of several axes that grow together."""
+    return round(math.pow(scale, 1 / axes))
+
+
 def channels(scale: int) -> None:
     ib.Channel.awgn(ib.Source.ask(4 * scale), 8, bins=64 * scale)
 
 
 def solver(scale: int) -> None:
-    side = round(scale ** (1 / 3))
+    side = _root(scale, 3)
     ib.GreedyIB(_network(4 * side, 64 * side, 4 * side, 0.5, 3), progress=False).run()
 
 
@@ -41,4 +46,27 @@ def clustering(scale: int) -> None:
         ib.ScalarIB(table, 8, clustering=method).run()
 
 
-WORKLOADS: list[Callable[[int], None]] = [channels, solver, side_information, printed_solver, clustering]
+def predictability(scale: int) -> None:
+    rng = np.random.default_rng(0)
+    ib.PCQ(ib.AgentPair.gaussian(snr1_db=30, snr2_db=20), 4 * _root(scale, 2), progress=False).run(weight=0.1)
+    bins = 16 * _root(scale, 2)
+    table = rng.dirichlet(np.ones(4 * bins**2)).reshape(4, bins, bins)
+    for distortion in ("squared", "absolute"):
+        ib.PCQ(ib.AgentPair(table, distortion=distortion), 4, progress=False).run(weight=0.1)
+    points = rng.normal(size=(256 * scale, 2))
+    for each in (points, points[:, 0]):
+        ib.LloydMax(ib.Source(np.full(len(points), 1 / len(points)), points=each), 8, progress=False).run()
+
+
+def measured(scale: int) -> None:
+    rng, rows = np.random.default_rng(0), 4096 * scale
+    states = rng.integers(4, size=rows)
+    readings = states[:, None] + rng.normal(size=(rows, 4))
+    for capacity in (None, 0.5):
+        network = ib.Network.from_samples(states, readings, levels=4, capacity=capacity)
+        design = ib.GreedyIB(network, progress=False).run()
+        design.fuse(design.encode(readings))
+        design.simulate(rows)
+
+
+WORKLOADS = [channels, solver, side_information, printed_solver, clustering, predictability, measured]

@@ -16,14 +16,28 @@ FAMILIES = ("ask", "psk", "qam", "gaussian")
 SOURCE_KEYS = [*FAMILIES, *keys_of(ib.Source), "imaginary"]
 CHANNEL_KEYS = keys_of(ib.Channel.awgn, ib.Channel.additive, ib.Channel, without=["source"])
 SENSOR_KEYS = ["count", *keys_of(ib.Sensor, without=["channel"]), *CHANNEL_KEYS]
+NETWORK_KEYS = keys_of(ib.Network, without=["source", "sensors"])
+# The ways to build a pair, by the key that tells them apart.
+PAIRS: dict[str, Callable[..., Any]] = {
+    "snr1_db": ib.AgentPair.gaussian,
+    "pmf": ib.AgentPair,
+    "x": ib.AgentPair.from_samples,
+}
 
 
 class Problem(NamedTuple):
-    """`build` gives the driver's arguments from the settings, which may hold these top-level `keys` and `tables`."""
+    """A kind of problem.
+
+    Attributes:
+        build: gives the driver's arguments from the settings.
+        keys, tables: what the settings may hold for it, at the top and in each table.
+        start: the part of a saved design that its drivers take as `init`.
+    """
 
     build: Callable[[Settings], Settings]
     keys: list[str]
     tables: dict[str, list[str]]
+    start: str
 
 
 def tables_in(settings: Settings, name: str) -> Iterator[tuple[str, Settings]]:
@@ -135,10 +149,19 @@ def _joint_table(settings: Settings) -> Settings:
     return {"p_xy": source.pmf[:, None] * channel.pmf, "edges": channel.edges}
 
 
+def _pair(table: Settings) -> Any:
+    kind = one_of(table, PAIRS)
+    _only(table, keys_of(PAIRS[kind]), kind)
+    return call(PAIRS[kind], table)
+
+
+def _one_table(name: str, build: Callable[[Settings], Any], keys: list[str], start: str) -> Problem:
+    return Problem(lambda settings: {name: _built(settings, name, build)}, [], {name: keys}, start)
+
+
 PROBLEMS = {
-    "network": Problem(
-        _network, keys_of(ib.Network, without=["source", "sensors"]), {"source": SOURCE_KEYS, "sensors": SENSOR_KEYS}
-    ),
-    "p_xy": Problem(_joint_table, ["p_xy"], {"source": SOURCE_KEYS, "channel": CHANNEL_KEYS}),
-    "source": Problem(lambda settings: {"source": _built(settings, "source", _source)}, [], {"source": SOURCE_KEYS}),
+    "network": Problem(_network, NETWORK_KEYS, {"source": SOURCE_KEYS, "sensors": SENSOR_KEYS}, "quantizers"),
+    "p_xy": Problem(_joint_table, ["p_xy"], {"source": SOURCE_KEYS, "channel": CHANNEL_KEYS}, "quantizer"),
+    "pair": _one_table("pair", _pair, keys_of(*PAIRS.values()), "encoder"),
+    "source": _one_table("source", _source, SOURCE_KEYS, "codebook"),
 }

@@ -17,6 +17,9 @@ DRIVERS = {
     "independent": "IndependentIB",
     "central": "CentralIB",
     "scalar": "ScalarIB",
+    "pcq": "PCQ",
+    "plq": "PLQ",
+    "lloyd-max": "LloydMax",
 }
 TASKS = ("run", "curve", "orders")
 
@@ -84,7 +87,7 @@ def solve(settings: Settings, progress: Progress = True) -> Result:
     plan.check(settings)
     given = plan.problem.build(settings)
     if "init" in settings:
-        given["init"] = _start(settings["init"])
+        given["init"] = _start(settings["init"], plan.problem.start)
     options = arguments(plan.driver, settings, **given)
     task = arguments(getattr(plan.driver, plan.task), settings)
     result: Result = getattr(plan.driver(**options, **_reporting(plan.driver, progress)), plan.task)(**task)
@@ -103,8 +106,9 @@ def _reporting(driver: Callable[..., Any], progress: Progress) -> Settings:
     return {"progress": progress} if "progress" in inspect.signature(driver).parameters else {}
 
 
-def _start(design: Any) -> Any:
-    """The part of a saved design that a driver starts from."""
-    if not isinstance(design, Result):
-        raise ValueError('init must be a saved design, as in init = { file = "design.json" }')
-    return next((getattr(design, part) for part in ("quantizers", "quantizer") if hasattr(design, part)), design)
+def _start(init: Any, part: str) -> Any:
+    if isinstance(init, Result) and hasattr(init, part):
+        return getattr(init, part)
+    if isinstance(init, list) and part == "codebook":
+        return init
+    raise ValueError('init must be a saved design of this kind of problem, as in init = { file = "design.json" }')

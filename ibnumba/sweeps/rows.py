@@ -12,9 +12,6 @@ from ibnumba.scenarios.records import Result
 Cell = bool | int | float | str | None
 Row = dict[str, Cell]
 
-# Fields of results that only repeat a setting.
-ECHOES = ("max_loss", "weight")
-
 
 def rows_of(outcome: Any) -> list[Row]:
     """One row for a design, a number or a dict; one for each member of a curve, a list of orders, or a list."""
@@ -47,6 +44,8 @@ def cell_of(value: Any) -> Cell:
 
 def _figures(design: Result) -> Row:
     fields = {name: cell_of(value) for name, value in design._fields().items() if _is_figure(name, value)}
+    if hasattr(design, "codebook"):
+        return fields | {"codewords": len(design.codebook)}
     if not isinstance(design, ib.NetworkDesign):
         return fields
     sums = {"rate": float(design.rates.sum()), "entropy": float(design.entropies.sum())}
@@ -54,4 +53,4 @@ def _figures(design: Result) -> Row:
 
 
 def _is_figure(name: str, value: object) -> bool:
-    return isinstance(value, numbers.Real | np.bool_) and name not in ECHOES
+    return isinstance(value, numbers.Real | np.bool_) and name != "max_loss"

@@ -64,9 +64,7 @@ def sweep(
     pending = {key: task for key, task in tasks.items() if key not in outcomes}
     with ExitStack() as stack:
         if executor is None and len(tasks) > 1 and workers != 1:
-            from loky import cpu_count
-
-            executor = stack.enter_context(Workers(workers or cpu_count()))
+            executor = stack.enter_context(Workers(workers))
         if executor is not None:
             stack.enter_context(one_core())  # Else threads that finish first would lift the limit for the others.
         finished = stack.enter_context(closing(_here(pending) if executor is None else _there(pending, executor)))

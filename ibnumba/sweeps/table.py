@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 ERROR = "error"
+ECHOES = ("beta", "weight")  # A design only repeats these, if they were given.
 MAX_LEGEND_LINES = 24
 MAX_SHOWN_FAILURES = 10
 
@@ -49,8 +50,8 @@ class Sweep(Result):
                 records.append(settings | {ERROR: outcome})
                 continue
             for row in outcome:
-                renamed = {f"{name}_achieved" if name in (*axes, ERROR) else name: cell for name, cell in row.items()}
-                records.append(settings | renamed)
+                figures = {name: cell for name, cell in row.items() if not (name in ECHOES and name in point)}
+                records.append(settings | {_column(name, axes): cell for name, cell in figures.items()})
         columns = sorted(dict.fromkeys(name for record in records for name in record), key=ERROR.__eq__)
         return cls(axes=axes, columns=tuple(columns), rows=tuple(tuple(map(each.get, columns)) for each in records))
 
@@ -129,16 +130,20 @@ class Sweep(Result):
             ax.locator_params("x", integer=True)
         ax.set(xlabel=_as_text(label_of(x)), ylabel=_as_text(label_of(y)))
         if others and len(lines) <= MAX_LEGEND_LINES:
-            ax.legend(fontsize="small")
+            ax.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=2, frameon=False)
 
     def _natural_x(self) -> str:
         figures = self.columns[len(self.axes) :]
         if len({row[: len(self.axes)] for row in self.rows}) < len(self.rows):
-            for name in ("budget", "error_probability", "order"):
+            for name in ("budget", "error_probability", "codewords", "order"):
                 if name in figures:
                     return name
         columns = {name: self._cells("axis", name) for name in self.axes}
         return max(columns, key=lambda name: (_are_numbers(columns[name]), len(set(columns[name]))))
+
+
+def _column(figure: str, axes: tuple[str, ...]) -> str:
+    return f"{figure}_achieved" if figure in (*axes, ERROR) else figure
 
 
 def _are_numbers(cells: list[Cell]) -> bool:

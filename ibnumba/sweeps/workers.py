@@ -10,6 +10,7 @@ from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
+import loky
 from threadpoolctl import ThreadpoolController
 
 from ibnumba.kernels.jit import threads_allowed
@@ -24,8 +25,8 @@ class Workers(ThreadPoolExecutor):
     The processes are loky's: they take lambdas and a notebook's functions, and need no `__main__` guard.
     """
 
-    def __init__(self, count: int) -> None:
-        super().__init__(count)
+    def __init__(self, count: int | None = None) -> None:
+        super().__init__(count or loky.cpu_count())
         self._processes: dict[int, Any] = {}
         self._running: dict[int, Future[Any]] = {}
         self._lock, self._is_closed = threading.Lock(), False
@@ -44,14 +45,12 @@ class Workers(ThreadPoolExecutor):
         super().shutdown(wait)
 
     def _in_process(self, task: Callable[[], Any]) -> Any:
-        from loky import ProcessPoolExecutor
-
         thread = threading.get_ident()
         with self._lock:
             if self._is_closed:
                 return None
             if thread not in self._processes:
-                self._processes[thread] = ProcessPoolExecutor(
+                self._processes[thread] = loky.ProcessPoolExecutor(
                     1, timeout=IDLE_SECONDS, initializer=_prepare, initargs=(not self._processes,), env=ONE_THREAD
                 )
             future = self._running[thread] = self._processes[thread].submit(task)

@@ -33,6 +33,10 @@ capacity = inf
 """
 TABLE = "[source]\nask = 4\n[channel]\nsnr_db = 8\nbins = 16"
 JOINT = ASK.pmf[:, None] * CHANNEL.pmf
+GAUSSIAN_PAIR = "\n[pair]\nsnr1_db = 30\nsnr2_db = 20"
+PAIR = ib.AgentPair.gaussian(snr1_db=30, snr2_db=20)
+CUBE = np.random.default_rng(0).dirichlet(np.ones(24)).reshape(2, 3, 4)
+SAMPLES = np.random.default_rng(0).normal(size=(3, 100)).cumsum(axis=0)
 
 
 def solved(text):
@@ -59,6 +63,20 @@ def network_of(source, sensor, top=""):
             lambda: ib.ScalarIB(JOINT, 3, edges=CHANNEL.edges).run(rate=1),
         ),
         (f'method = "scalar"\nlevels = 3\np_xy = {JOINT.tolist()}', lambda: ib.ScalarIB(JOINT, 3).run()),
+        ('method = "pcq"\nlevels = 4\nweight = 0.5' + GAUSSIAN_PAIR, lambda: ib.PCQ(PAIR, 4).run(weight=0.5)),
+        ('method = "plq"\nlevels = 4\ntask = "curve"' + GAUSSIAN_PAIR, lambda: ib.PLQ(PAIR, 4).curve()),
+        (
+            f'method = "pcq"\nlevels = 2\nmax_error = 0.3\n[pair]\npmf = {CUBE.tolist()}\ndistortion = "absolute"',
+            lambda: ib.PCQ(ib.AgentPair(CUBE, distortion="absolute"), 2).run(max_error=0.3),
+        ),
+        (
+            'method = "plq"\nlevels = 2\n[pair]\nx = {}\ny1 = {}\ny2 = {}'.format(*SAMPLES.tolist()),
+            lambda: ib.PLQ(ib.AgentPair.from_samples(*SAMPLES), 2).run(),
+        ),
+        (
+            'method = "lloyd-max"\nlevels = 2\ninit = [0, 1]\n[source]\nask = 4',
+            lambda: ib.LloydMax(ASK, 2, init=[0, 1]).run(),
+        ),
     ],
     ids=lambda value: value[10:40] if isinstance(value, str) else "",
 )
