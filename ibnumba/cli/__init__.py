@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from ibnumba.cli.figures import figures
 from ibnumba.cli.scenarios import profile, run
 
 
@@ -32,3 +33,4 @@ def main() -> None:
 
 main.add_command(run)
 main.add_command(profile)
+main.add_command(figures)
