@@ -1,9 +1,12 @@
 from .loading import load as load
 from .profiling.runs import Profile as Profile
 from .profiling.runs import profile as profile
+from .scenarios.bottleneck.rate_distortion import DistortionDesign as DistortionDesign
+from .scenarios.bottleneck.rate_distortion import RateDistortion as RateDistortion
 from .scenarios.bottleneck.scalar import ScalarDesign as ScalarDesign
 from .scenarios.bottleneck.scalar import ScalarIB as ScalarIB
 from .scenarios.curves import Curve as Curve
+from .scenarios.joint.driver import JointIB as JointIB
 from .scenarios.measured.score import Score as Score
 from .scenarios.measured.states import BinnedSource as BinnedSource
 from .scenarios.models.channel import Channel as Channel

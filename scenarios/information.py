@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ibnumba.kernels.arrays import Floats
+from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.elementary import TINY
-from ibnumba.kernels.tables import row_entropies
+from ibnumba.kernels.tables import pool_columns, row_entropies
 
 ROUNDING = 1e-14
 
@@ -36,6 +36,11 @@ def floored_log(table: Floats) -> Floats:
 def product(first: Floats, second: Floats) -> Floats:
     """p(a, b|x) of two conditionally independent outcomes, with b running fastest."""
     return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
+
+
+def pooled(table: Floats, labels: Ints) -> Floats:
+    """The table with the columns of each label summed."""
+    return pool_columns(table, labels, int(labels.max()) + 1)
 
 
 def factorise(joint: Floats) -> tuple[Floats, Floats]:

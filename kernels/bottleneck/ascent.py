@@ -9,7 +9,7 @@ from ibnumba.kernels.jit import helper, kernel, prange
 from ibnumba.kernels.rows import dot_rows
 
 # The columns of a start's status row. The merit of each step so far follows from HISTORY on.
-GAIN, MERIT, LAST_RISE, REACH, KNOWN, STALLS, STEPS, HISTORY = range(8)
+CAPACITY, GAIN, MERIT, LAST_RISE, REACH, KNOWN, STALLS, STEPS, HISTORY = range(9)
 STALLS_TO_STOP = 3
 TIGHT = 1e-13
 
@@ -26,9 +26,13 @@ def fade(output: Floats, prior: Floats) -> None:
 
 
 def _work(prior: Floats, posterior: Floats, channel: Floats, mass: Floats, side: Floats, offset: Floats, reward: Floats,
-          capacity: float, tol: float, steps: int, runners: IntVector, *_: Floats) -> float:  # fmt: skip
+          tol: float, steps: int, runners: IntVector, *_: Floats) -> float:  # fmt: skip
     # Threads pay off later than elsewhere, since this kernel is slow to compile and runners often stop early.
-    return 0 if len(runners) < 2 else len(runners) * steps * step_work(offset.shape, len(mass), side.shape[1]) / 16
+    return (
+        0
+        if len(runners) < 2
+        else len(runners) * min(steps, 16) * step_work(offset.shape, len(mass), side.shape[1]) / 48
+    )
 
 
 def step_work(shape: tuple[int, ...], bins: int, side_levels: int) -> int:
@@ -39,18 +43,19 @@ def step_work(shape: tuple[int, ...], bins: int, side_levels: int) -> int:
 @kernel(work=_work)
 def ascend(
     prior: Vector, posterior: Matrix, channel: Matrix, mass: Vector, side: Matrix, offset: Matrix, reward: Matrix,
-    capacity: float, tol: float, steps: int, runners: IntVector,
+    tol: float, steps: int, runners: IntVector,
     memories: OutMatrix, statuses: OutMatrix, mappings: OutCube,
 ) -> None:  # fmt: skip
     """Advance each of the `runners` by up to `steps` steps, until its merit stalls within a share `tol` of itself.
 
-    The merit is the bound on relevance, less rate / g where a negative `capacity` fixes g. A trial that lowers it is
+    The merit is the bound on relevance, less rate / g where a negative CAPACITY fixes g. A trial that lowers it is
     dropped. With zero `steps`, fill `mappings[i]`, as [z, y], from runner i's accepted table, at no more than the
     capacity.
     """
     (levels, states), bins = offset.shape, len(mass)
     for runner in prange(len(runners)):
         status = statuses[runners[runner]]
+        capacity = status[CAPACITY]
         memory = memories[runners[runner]].reshape(-1, levels, states)
         flat = memories[runners[runner]].reshape(-1, levels * states)
         u, v, moments = np.empty((levels, bins)), np.empty((levels, bins)), np.empty((3, bins))

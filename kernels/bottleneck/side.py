@@ -15,7 +15,7 @@ BLOCKS = 64  # Fixed, so that the order of summation does not depend on the thre
 
 @helper
 def expected_log(shares: Floats, side: Floats, scratch: Floats, out: Floats) -> None:
-    """out[x] = sum_s side[x, s] ln(shares @ side)[s]; `out` may be `shares`."""
+    """out[x] = sum_s side[x, s] ln(shares @ side)[s]; `out` may be `shares`. `scratch` keeps the logarithms."""
     mix_rows(shares, side, 0, scratch)
     for s in range(len(scratch)):
         scratch[s] = log(scratch[s])

@@ -6,8 +6,7 @@ from ibnumba.kernels.arrays import Floats
 from ibnumba.kernels.bottleneck.paper import weighted_distances
 from ibnumba.kernels.elementary import TINY
 from ibnumba.scenarios import checks
-from ibnumba.scenarios.bottleneck.problem import Problem, Solution
-from ibnumba.scenarios.bottleneck.soft import Goal
+from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution, Stop
 from ibnumba.scenarios.information import entropy
 
 BISECTIONS = 20
@@ -31,21 +30,21 @@ def step(problem: Problem, mapping: Floats, beta: float) -> Floats:
     return np.asarray(weights / weights.sum(axis=0))
 
 
-def iterate(problem: Problem, goal: Goal, mapping: Floats, beta: float, *, record: bool) -> Solution:
-    """Step until the Jensen-Shannon divergence between successive mappings, averaged over y, is below `goal.tol`."""
+def iterate(problem: Problem, stop: Stop, mapping: Floats, beta: float, *, record: bool) -> Solution:
+    """Step until the Jensen-Shannon divergence between successive mappings, averaged over y, is below `stop.tol`."""
     history, converged = [], False
-    for _ in range(goal.max_iterations):
+    for _ in range(stop.max_iterations):
         before, mapping = mapping, step(problem, mapping, beta)
         if record:
             relevance, rate = problem.score(problem.quantizer(mapping.T))
             history.append(relevance - beta * rate)
         divergence = entropy((before + mapping) / 2) - (entropy(before) + entropy(mapping)) / 2
-        if converged := divergence / mapping.shape[1] <= goal.tol:
+        if converged := divergence / mapping.shape[1] <= stop.tol:
             break
     return Solution(problem.quantizer(mapping.T), beta, converged, np.array(history))
 
 
-def solve(problem: Problem, goal: Goal, init: Floats | None) -> Solution:
+def solve(problem: Problem, goal: Goal, stop: Stop, init: Floats | None) -> Solution:
     """At a capacity, the history is the relevance of the best feasible design after each halving."""
     bins, states = problem.observation.bins, len(problem.observation.prior)
     checks.table_size(
@@ -54,10 +53,10 @@ def solve(problem: Problem, goal: Goal, init: Floats | None) -> Solution:
     blocks = np.arange(problem.levels)[:, None] == np.arange(bins) * problem.levels // bins
     start = np.ascontiguousarray(blocks if init is None else init.T, dtype=np.float64)
     if goal.capacity is None:
-        return iterate(problem, goal, start, goal.beta or 0.0, record=True)
+        return iterate(problem, stop, start, goal.beta or 0.0, record=True)
     low, high, best, history = 0.0, 1.0, problem.silent(), [0.0]
     for _ in range(BISECTIONS):
-        trial = iterate(problem, goal, start, (low + high) / 2, record=False)
+        trial = iterate(problem, stop, start, (low + high) / 2, record=False)
         relevance, rate = problem.score(trial.quantizer)
         if rate > goal.capacity:
             low = trial.beta

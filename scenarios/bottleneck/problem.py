@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
-from ibnumba.kernels.tables import pool_columns, row_entropies
+from ibnumba.kernels.clustering.split import split_cells
+from ibnumba.kernels.tables import row_entropies
 from ibnumba.scenarios.bottleneck.side import Side
-from ibnumba.scenarios.clustering.items import Items, principal_order
-from ibnumba.scenarios.information import conditional_entropy, entropy, settled
+from ibnumba.scenarios.clustering.items import has_ordered_posteriors, in_order_of_use, principal_order
+from ibnumba.scenarios.information import conditional_entropy, entropy, pooled, settled
 from ibnumba.scenarios.models.quantizer import Quantizer
 
 SKETCH_BINS = 256
@@ -24,6 +25,7 @@ class Output(NamedTuple):
     """What one quantizer delivers, whatever the other sensors do."""
 
     table: Floats  # p(z|x), of the symbols received
+    relevance: float  # I(X;Z)
     noise_rate: float  # I(Y;Z|X)
     entropy: float  # H(Z), of the indices sent
 
@@ -57,10 +59,14 @@ class Observation:
         return np.where(possible, self.joint / np.where(possible, self.mass, 1), self.prior[:, None])
 
     @functools.cached_property
+    def is_ordered(self) -> bool:
+        return has_ordered_posteriors(self.joint)
+
+    @functools.cached_property
     def quantiles(self) -> Floats:
         """Each bin's place along the principal axis, as the probability of the bins before its middle."""
-        order, quantiles = principal_order(self.joint), np.empty(self.bins)
-        mass = self.mass[order]
+        order = np.arange(self.bins) if self.is_ordered else principal_order(self.joint)
+        mass, quantiles = self.mass[order], np.empty(self.bins)
         quantiles[order] = np.minimum(mass.cumsum() - mass / 2, 1 - 1e-12)
         return quantiles
 
@@ -69,8 +75,8 @@ class Observation:
         """Similar bins pooled, for comparing starts cheaply."""
         if self.bins <= 2 * SKETCH_BINS:
             return self
-        _, groups = Items(self.joint, np.ones((len(self.prior), 1)), 0.0, 1).atoms(SKETCH_BINS)
-        return type(self)(self.prior, pool_columns(self.channel, groups, int(groups.max()) + 1))
+        groups = in_order_of_use(split_cells(self.joint, SKETCH_BINS, SKETCH_BINS, 0.0))
+        return type(self)(self.prior, pooled(self.channel, groups))
 
     def output(self, quantizer: Quantizer, link: Floats | None = None) -> Output:
         """What `quantizer` delivers, through a `link` p(received | sent) if there is one."""
@@ -80,7 +86,21 @@ class Observation:
             blur = 0.0 if link is None else float(self.mass @ row_entropies(link)[quantizer.labels])
         else:
             blur = conditional_entropy(self.mass, quantizer.pmf if link is None else quantizer.pmf @ link)
-        return Output(received, settled(conditional_entropy(self.prior, received) - blur), entropy(self.prior @ sent))
+        spread, scatter = entropy(self.prior @ received), conditional_entropy(self.prior, received)
+        sent_entropy = spread if link is None else entropy(self.prior @ sent)
+        return Output(received, settled(spread - scatter), settled(scatter - blur), sent_entropy)
+
+
+class Goal(NamedTuple):
+    """A rate to stay within, in bits; or the multiplier of the rate; or neither, for no limit."""
+
+    capacity: float | None = None
+    beta: float | None = None
+
+
+class Stop(NamedTuple):
+    tol: float
+    max_iterations: int
 
 
 class Solution(NamedTuple):
@@ -120,3 +140,8 @@ class Problem:
         output = self.observation.output(quantizer, self.link)
         relevance = self.side.joined(output.table).relevance - self.side.relevance
         return relevance, relevance + output.noise_rate
+
+    def merit(self, quantizer: Quantizer, goal: Goal) -> float:
+        """What a solver maximises."""
+        relevance, rate = self.score(quantizer)
+        return relevance - (goal.beta or 0.0) * rate

@@ -1,28 +1,25 @@
 """The information bottleneck of one table: maximise I(X;Z) over p(z|y), with I(Y;Z) at most a rate."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from numpy.typing import ArrayLike
 
 from ibnumba.kernels.arrays import Floats
 from ibnumba.scenarios import checks
-from ibnumba.scenarios.bottleneck.problem import Observation, Problem, Solution
+from ibnumba.scenarios.bottleneck.problem import Goal, Observation, Problem, Solution
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.bottleneck.solver import Solver, checked_beta
 from ibnumba.scenarios.curves import Curve, checked_budgets
 from ibnumba.scenarios.drawing import draw_quantizers
-from ibnumba.scenarios.information import factorise, mutual_information
+from ibnumba.scenarios.information import factorise
 from ibnumba.scenarios.models.bins import checked_edges
 from ibnumba.scenarios.models.fitting import on_bins
 from ibnumba.scenarios.models.quantizer import Quantizer
-from ibnumba.scenarios.progress import Progress, track
+from ibnumba.scenarios.progress import Progress
 from ibnumba.scenarios.records import Result, text_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-# A curve searches afresh at rates this far apart, in bits, and follows the neighbours' designs in between.
-ANCHOR_GAP = 0.2
 
 
 class ScalarDesign(Result):
@@ -43,6 +40,12 @@ class ScalarDesign(Result):
     beta: float
     converged: bool
     history: Floats
+
+    @classmethod
+    def _of(cls, observation: Observation, solution: Solution) -> Self:
+        output = observation.output(solution.quantizer)
+        rate = output.relevance + output.noise_rate
+        return cls(relevance=output.relevance, rate=rate, entropy=output.entropy, **solution._asdict())
 
     def _describe(self) -> str:
         row = [self.relevance, self.rate, self.entropy, self.beta]
@@ -102,49 +105,21 @@ class ScalarIB:
         if rate is not None and beta is not None:
             raise ValueError("give rate or beta, not both")
         rate = None if rate is None else checks.number("rate", rate, low=0)
-        problem = self._problem()
-        solution = self._solver.solve(problem, rate, None if beta is None else checked_beta(beta), init=self._init)
-        return _design(problem.observation, solution)
+        problem, goal = self._problem(), Goal(rate, None if beta is None else checked_beta(beta))
+        return ScalarDesign._of(problem.observation, self._solver.solve(problem, goal, init=self._init))
 
     def curve(self, rates: ArrayLike) -> Curve:
         """A design for each of the `rates`, in bits."""
         budgets, problem = checked_budgets("rates", rates), self._problem()
-        found: dict[float, Solution] = {}
-        plan = _anchors_first(sorted(set(budgets.tolist()), reverse=True))
-        for rate, neighbours, search in track(plan, len(plan), "rate", self._progress):
-            hints = [found[neighbour].quantizer for neighbour in neighbours]
-            search = search or self._solver.deterministic
-            found[rate] = self._solver.solve(problem, rate, init=self._init, hints=hints, search=search)
-        return Curve(budgets=budgets, designs=tuple(_design(problem.observation, found[rate]) for rate in budgets))
+        solutions = self._solver.trace(problem, budgets, self._init, self._progress)
+        return Curve(budgets=budgets, designs=tuple(ScalarDesign._of(problem.observation, each) for each in solutions))
 
     def evaluate(self, quantizer: Quantizer) -> ScalarDesign:
         """The figures of any quantizer of this table's bins."""
-        return _design(self._problem().observation, Solution.given(self._fitted("quantizer", quantizer)))
+        return ScalarDesign._of(self._problem().observation, Solution.given(self._fitted("quantizer", quantizer)))
 
     def _fitted(self, name: str, quantizer: Quantizer) -> Quantizer:
         return on_bins(name, quantizer, self._channel.shape[1], self._edges, self.levels)
 
     def _problem(self) -> Problem:
         return Problem(Observation(self._prior, self._channel, self._edges), Side.none(self._prior), self.levels)
-
-
-def _anchors_first(rates: list[float]) -> list[tuple[float, list[float], bool]]:
-    """(rate, the solved rates to start from, whether to search afresh) for falling `rates`, in the order to solve."""
-    plan: list[tuple[float, list[float], bool]] = [(rates[0], [], True)]
-    anchor = 0
-    for index in range(1, len(rates)):
-        if index + 1 == len(rates) or rates[anchor] - rates[index + 1] > ANCHOR_GAP:
-            plan.append((rates[index], [rates[anchor]], True))
-            plan += [
-                (rates[between], [rates[between - 1], rates[index]], False) for between in range(anchor + 1, index)
-            ]
-            anchor = index
-    return plan
-
-
-def _design(observation: Observation, solution: Solution) -> ScalarDesign:
-    output = observation.output(solution.quantizer)
-    relevance = mutual_information(observation.prior, output.table)
-    return ScalarDesign(
-        relevance=relevance, rate=relevance + output.noise_rate, entropy=output.entropy, **solution._asdict()
-    )

@@ -10,11 +10,10 @@ from ibnumba.kernels.arrays import Floats
 from ibnumba.kernels.bottleneck.side import expected_log_joint
 from ibnumba.kernels.clustering.split import split_cells
 from ibnumba.kernels.elementary import LN2
-from ibnumba.kernels.tables import pool_columns
-from ibnumba.scenarios.information import conditional_entropy, floored_log, product, settled
+from ibnumba.scenarios.information import conditional_entropy, floored_log, pooled, product, settled
 
 MAX_INNER = 1024
-SKETCH_LEVELS = 64
+MAX_SKETCH = 64
 MAX_SPLIT_ENTRIES = 2**21
 WORK_PER_CALL = 2**28  # Keeps a kernel call short enough for Ctrl-C.
 
@@ -52,7 +51,8 @@ class Side:
     @functools.cached_property
     def sketch(self) -> Self:
         """A few levels that tell nearly as much, for comparing starts cheaply."""
-        return self.compressed(SKETCH_LEVELS, SKETCH_LEVELS)
+        levels = min(4 * len(self.prior), MAX_SKETCH)
+        return self.compressed(levels, levels)
 
     def expected_log(self, output: Floats) -> Floats:
         """E[ln p(S, z) | x] as [z, x], for an output p(z|x) as [z, x]."""
@@ -92,4 +92,4 @@ class Side:
 
     def _split(self, table: Floats, fewest: int, most: int, allowed: float) -> Floats:
         labels = split_cells(self.prior[:, None] * table, fewest, min(most, table.shape[1]), allowed * LN2)
-        return pool_columns(table, labels, int(labels.max()) + 1)
+        return pooled(table, labels)

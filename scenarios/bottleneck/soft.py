@@ -1,116 +1,133 @@
-"""Random quantizers at a capacity or a multiplier: race several starts briefly, then finish the best."""
+"""Random quantizers at a capacity or a multiplier: race several starts briefly, then finish the best.
 
-from dataclasses import dataclass, field, replace
+Several operating points of one problem are solved together. Tables of starts are p(z|x) as [point, start, z, x].
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.bottleneck import anderson, ascent
 from ibnumba.kernels.bottleneck.step import MAX_GAIN
+from ibnumba.kernels.bottleneck.twins import join_twins
 from ibnumba.kernels.elementary import LN2
-from ibnumba.scenarios.bottleneck.problem import Problem, Solution
+from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution, Stop
 
-# In each heat, the best so many starts take so many more steps.
-HEATS = ((None, 6), (3, 12))
-MAX_RACED_SIDE = 256
+FIRST_HEAT, SECOND_HEAT, DUEL = 6, 12, 10  # Steps.
+MAX_RACED_SIDE = 128
 MAX_STORED_SIDE = 4096
+TWIN_LOSS = 1e-7  # As a share of the merit.
+STEPS_PER_CALL = 64
 WORK_PER_CALL = 400_000_000  # Keeps a kernel call short enough for Ctrl-C.
 NO_REWARD = np.empty((0, 0))
 FIRST_STATUS = np.zeros(ascent.HISTORY)
-FIRST_STATUS[[ascent.MERIT, ascent.LAST_RISE, ascent.REACH]] = -np.inf, 1.0, 1.0
+FIRST_STATUS[[ascent.GAIN, ascent.MERIT, ascent.LAST_RISE, ascent.REACH]] = 2.0, -np.inf, 1.0, 1.0
 
 
-@dataclass(frozen=True)
-class Goal:
-    """The rate to meet in bits, or else the multiplier `beta`, and when to stop.
-
-    A `reward` table [z, x] takes the place of relevance, as in rate-distortion theory.
-    """
-
-    capacity: float | None
-    beta: float | None
-    tol: float
-    max_iterations: int
-    reward: Floats = field(default_factory=lambda: NO_REWARD)
+class Finish(NamedTuple):
+    mapping: Floats  # p(z|y)
+    beta: float
+    converged: bool
+    merits: Floats  # Of the steps within the capacity, in nats.
 
 
 class Ascents:
-    """Ascents of one problem from the tables `starts`, p(z|x) as [start, z, x]."""
+    """An ascent from each start. A `reward` [z, x] takes the place of relevance, as in rate-distortion theory."""
 
-    def __init__(self, problem: Problem, goal: Goal, starts: Floats, gain: float = 2.0) -> None:
-        self.problem, self.goal = problem, goal
-        self.memories = np.zeros((len(starts), anderson.MEMORY_TABLES, *starts.shape[1:]))
-        self.memories[:, anderson.TRIAL] = self.memories[:, anderson.ACCEPTED] = np.maximum(starts, anderson.FLOOR)
-        self.statuses = np.empty((len(starts), ascent.HISTORY + goal.max_iterations))
-        self.statuses[:, : ascent.HISTORY] = FIRST_STATUS
-        self.statuses[:, ascent.GAIN] = gain if goal.beta is None else 1 / max(goal.beta, 1 / MAX_GAIN)
+    def __init__(
+        self, problem: Problem, goals: Sequence[Goal], stop: Stop, starts: Floats, reward: Floats = NO_REWARD
+    ) -> None:
+        self.problem, self.stop, self.reward = problem, stop, reward
+        points, entrants, levels, states = starts.shape
+        self.runners = np.arange(points * entrants).reshape(points, entrants)
+        self.memories = np.zeros((self.runners.size, anderson.MEMORY_TABLES, levels, states))
+        self.memories[:, : anderson.IMAGE] = np.maximum(starts, anderson.FLOOR).reshape(-1, 1, levels, states)
+        statuses = np.empty((points, entrants, ascent.HISTORY + 2 * STEPS_PER_CALL))
+        statuses[:, :, : ascent.HISTORY] = FIRST_STATUS
+        for status, (capacity, beta) in zip(statuses, goals, strict=True):
+            status[:, ascent.CAPACITY] = -1.0 if capacity is None else capacity * LN2
+            if beta is not None:
+                status[:, ascent.GAIN] = 1 / max(beta, 1 / MAX_GAIN)
+        self.statuses = statuses.reshape(self.runners.size, -1)
         self.stored = problem.side.size <= MAX_STORED_SIDE
-        self.side = problem.side.table if self.stored else np.empty((starts.shape[2], 0))
-        self.offset = np.empty(starts.shape[1:])
+        self.side = problem.side.table if self.stored else np.empty((states, 0))
+        self.offset = np.empty((levels, states))
         self.offset[:] = problem.side.surprise
+        work = ascent.step_work(self.offset.shape, problem.observation.bins, self.side.shape[1])
+        self.budget = max(WORK_PER_CALL // work, 1) if self.stored else 1  # Steps in a call, over all its runners.
         self.steps = 0
 
-    def race(self) -> int:
-        """The start that leads after the heats."""
-        runners = np.arange(len(self.statuses))
-        for survivors, steps in HEATS if len(runners) > 1 else ():
-            runners = runners[:survivors]
-            self.advance(runners, steps)
-            runners = runners[(-self.statuses[runners, ascent.MERIT]).argsort(kind="stable")]
-        return int(runners[0])
+    def race(self) -> Ints:
+        """For each point, the runner that leads after the heats."""
+        runners, entrants = self.runners, self.runners.shape[1]
+        heats = [(entrants, FIRST_HEAT), (max(entrants // 3, 2), SECOND_HEAT)] if entrants > 2 else [(2, DUEL)]
+        for survivors, steps in heats if entrants > 1 else ():
+            runners = runners[:, :survivors]
+            self.advance(runners.ravel(), steps)
+            ranks = (-self.statuses[runners, ascent.MERIT]).argsort(axis=1, kind="stable")
+            runners = runners[np.arange(len(runners))[:, None], ranks]
+        return runners[:, 0].copy()
 
     def advance(self, runners: Ints, steps: int) -> None:
-        work = len(runners) * ascent.step_work(self.offset.shape, self.problem.observation.bins, self.side.shape[1])
-        stride = max(WORK_PER_CALL // work, 1) if self.stored else 1
-        last = min(self.steps + steps, self.goal.max_iterations)
-        while self.steps < last:
-            steps = min(stride, last - self.steps)
-            self._call(runners, steps)
+        last = min(self.steps + steps, self.stop.max_iterations)
+        while self.steps < last and len(runners):
+            steps = min(max(self.budget // len(runners), 1), STEPS_PER_CALL, last - self.steps)
             self.steps += steps
-            if self.steps < last and all(map(self._has_stalled, runners)):
-                break
+            if ascent.HISTORY + self.steps > self.statuses.shape[1]:
+                self.statuses = np.concatenate([self.statuses, np.empty_like(self.statuses)], axis=1)
+            for first in range(0, len(runners), self.budget):
+                self._call(runners[first : first + self.budget], steps)
+            if self.steps < last:
+                runners = runners[self.statuses[runners, ascent.STALLS] < ascent.STALLS_TO_STOP]
 
-    def finish(self, runner: int) -> tuple[Floats, float, bool, Floats]:
-        """One start's final p(z|y), beta, whether it converged, and its history in nats."""
-        runners, status = np.array([runner]), self.statuses[runner]
-        self.advance(runners, self.goal.max_iterations)
-        mapping = self._call(runners, 0)[0].T
-        beta = self.goal.beta or (0.0 if status[ascent.GAIN] >= MAX_GAIN else 1 / float(status[ascent.GAIN]))
-        history = status[ascent.HISTORY : ascent.HISTORY + int(status[ascent.STEPS])]
-        return mapping, beta, self._has_stalled(runner), history[history > -np.inf]
-
-    def _has_stalled(self, runner: int) -> bool:
-        return bool(self.statuses[runner, ascent.STALLS] >= ascent.STALLS_TO_STOP)
+    def finish(self, runners: Ints) -> Iterator[Finish]:
+        self.advance(runners, self.stop.max_iterations)
+        if self.reward is NO_REWARD:
+            tables = self.memories[runners, anderson.ACCEPTED]
+            join_twins(self.problem.observation.prior, TWIN_LOSS * self.statuses[runners, ascent.MERIT], tables)
+            self.memories[runners, anderson.ACCEPTED] = tables
+        for first in range(0, len(runners), self.budget):
+            batch = runners[first : first + self.budget]
+            for mapping, status in zip(self._call(batch, 0), self.statuses[batch], strict=True):
+                gain, merits = status[ascent.GAIN], status[ascent.HISTORY : ascent.HISTORY + int(status[ascent.STEPS])]
+                converged = bool(status[ascent.STALLS] >= ascent.STALLS_TO_STOP)
+                yield Finish(
+                    mapping.T, 1 / float(gain) if gain < MAX_GAIN else 0.0, converged, merits[merits > -np.inf]
+                )
 
     def _call(self, runners: Ints, steps: int) -> Floats:
-        seen, side, goal, offset = self.problem.observation, self.problem.side, self.goal, self.offset
-        if not self.stored:  # One runner, one step, with the sum over the side information done by its own kernel.
-            offset = offset + side.expected_log(
-                self.memories[runners[0], anderson.TRIAL if steps else anderson.ACCEPTED]
-            )
-        capacity = -1.0 if goal.capacity is None else goal.capacity * LN2
-        memories = self.memories.reshape(len(self.memories), -1)
+        seen, offset = self.problem.observation, self.offset
+        if not self.stored:  # One runner and one step, with the sum over the side information left to its own kernel.
+            table = self.memories[runners[0], anderson.TRIAL if steps else anderson.ACCEPTED]
+            offset = offset + self.problem.side.expected_log(table)
         mappings = np.empty((len(runners), len(offset), seen.bins))
         ascent.ascend(
-            seen.prior, seen.posterior, seen.channel, seen.mass, self.side, offset, goal.reward,
-            capacity, goal.tol, steps, runners, memories, self.statuses, mappings,
+            seen.prior, seen.posterior, seen.channel, seen.mass, self.side, offset, self.reward,
+            self.stop.tol, steps, runners, self.memories.reshape(len(self.memories), -1), self.statuses, mappings,
         )  # fmt: skip
         return mappings
 
 
-def solve(problem: Problem, goal: Goal, starts: Floats) -> Solution:
-    """The best local optimum that the `starts`, p(z|x) as [start, z, x], lead to."""
-    observation, side, gain = problem.observation, problem.side, 2.0
+def solve(problem: Problem, goals: Sequence[Goal], stop: Stop, starts: Floats) -> list[Solution]:
+    """For each goal, the best local optimum that its `starts` lead to."""
+    observation, side = problem.observation, problem.side
     if side.size > MAX_RACED_SIDE or observation.sketch is not observation:
         rough = replace(
             problem, observation=observation.sketch, side=side.sketch if side.size > MAX_RACED_SIDE else side
         )
-        heats = Ascents(rough, goal, starts)
-        winner = heats.race()
-        heats.advance(np.array([winner]), 30)
-        starts, gain = heats.memories[winner, anderson.ACCEPTED][None], heats.statuses[winner, ascent.GAIN]
-    ascents = Ascents(problem, goal, starts, gain)
-    mapping, beta, converged, history = ascents.finish(ascents.race())
-    if len(history) == 0:  # No step was within the capacity.
-        return problem.silent()._replace(converged=False)
-    return Solution(problem.quantizer(mapping), min(beta, 1.0), converged, history / LN2)
+        heats = Ascents(rough, goals, stop, starts)
+        winners = heats.race()
+        heats.advance(winners, 30)
+        ascents = Ascents(problem, goals, stop, heats.memories[winners, anderson.ACCEPTED][:, None])
+        ascents.statuses[:, ascent.GAIN] = heats.statuses[winners, ascent.GAIN]
+    else:
+        ascents = Ascents(problem, goals, stop, starts)
+    return [
+        Solution(problem.quantizer(mapping), goal.beta or min(beta, 1.0), converged, merits / LN2)
+        if len(merits)
+        else problem.silent()._replace(converged=False)
+        for goal, (mapping, beta, converged, merits) in zip(goals, ascents.finish(ascents.race()), strict=True)
+    ]

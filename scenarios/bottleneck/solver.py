@@ -7,17 +7,18 @@ import numpy as np
 
 from ibnumba.kernels.arrays import Floats
 from ibnumba.scenarios import checks
-from ibnumba.scenarios.bottleneck import hard, paper, soft
-from ibnumba.scenarios.bottleneck.problem import Observation, Problem, Solution
-from ibnumba.scenarios.bottleneck.soft import Goal
-from ibnumba.scenarios.bottleneck.starts import start_tables
-from ibnumba.scenarios.clustering.search import METHODS, Search
+from ibnumba.scenarios.bottleneck import constrained, hard, paper, soft
+from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution, Stop
+from ibnumba.scenarios.bottleneck.starts import start_tables, table_of
+from ibnumba.scenarios.clustering.search import CONTIGUOUS, METHODS, Search
 from ibnumba.scenarios.models.quantizer import Quantizer
+from ibnumba.scenarios.progress import Progress, track
 
-STOPS = {"default": (1e-8, 2000), "paper": (1e-10, 100)}  # tol and max_iterations
+STOPS = {"default": Stop(1e-8, 2000), "paper": Stop(1e-10, 100)}
 MAX_ITERATIONS = 1_000_000
 LEAST_CAPACITY = 1e-11
-BLEND = 1e-4  # Of a uniform table into a given start, since the iteration never leaves a zero.
+ANCHOR_GAP = 0.35  # Bits between the rates at which a curve searches afresh.
+SHARP = 0.04  # A beta.
 SAME = 1e-10
 
 
@@ -48,11 +49,12 @@ class Solver:
         self.deterministic = checks.flag("deterministic", deterministic) or self.contiguous
         self.name = checks.choice("solver", solver, STOPS)
         self.clustering = checks.choice("clustering", clustering, METHODS)
-        self.tol, self.max_iterations = STOPS[self.name]
+        self.stop = STOPS[self.name]
         if tol is not None:
-            self.tol = checks.number("tol", tol, low=0)
+            self.stop = self.stop._replace(tol=checks.number("tol", tol, low=0))
         if max_iterations is not None:
-            self.max_iterations = checks.count("max_iterations", max_iterations, high=MAX_ITERATIONS)
+            steps = checks.count("max_iterations", max_iterations, high=MAX_ITERATIONS)
+            self.stop = self.stop._replace(max_iterations=steps)
         self.seed = checks.seed(rng)
 
     def check(self, driver: str, edges: Sequence[Floats | None], links: bool = False) -> None:
@@ -72,62 +74,103 @@ class Solver:
             raise ValueError("contiguous=True needs ordered bins, which complex readings lack; use deterministic=True")
 
     def solve(
-        self,
-        problem: Problem,
-        capacity: float | None = None,
-        beta: float | None = None,
-        *,
-        init: Quantizer | None = None,
-        hints: Sequence[Quantizer] = (),
-        search: bool = True,
+        self, problem: Problem, goal: Goal, *, init: Quantizer | None = None, hint: Quantizer | None = None
     ) -> Solution:
-        """The best quantizer within `capacity`, or at the multiplier `beta`, or with no limit.
-
-        It starts from `init` alone if that is given; else from the `hints` and, if `search`, from starts of its own.
-        """
-        if capacity is not None and capacity >= math.log2(min(problem.levels, problem.observation.bins)):
-            capacity = None
-        if problem.levels == 1 or beta == 1 or (capacity is not None and capacity < LEAST_CAPACITY):
+        """The best quantizer for the goal, from `init` alone or else from the solver's own starts and the `hint`."""
+        if _is_silent(problem, goal):
             return problem.silent()
-        goal = Goal(capacity, beta, self.tol, self.max_iterations)
+        if not _may_bind(problem, goal):
+            goal = Goal(None, goal.beta)
         if self.name == "paper":
-            return paper.solve(problem, goal, None if init is None else init.pmf)
+            return paper.solve(problem, goal, self.stop, None if init is None else init.pmf)
+        if problem.link is not None:
+            return constrained.for_link(problem, self._cluster(problem, 0.0, init, hint), self.contiguous, self.seed)
+        if goal.capacity is None and (self.deterministic or not goal.beta):
+            return self._cluster(problem, goal.beta or 0.0, init, hint)
+        if goal.capacity is not None and self.deterministic:
+            free = self._cluster(problem, 0.0, init, hint)
+            return constrained.within(problem, goal.capacity, free, init or hint, self.contiguous, self.seed)
         if init is not None:
-            hints, search = [init], False
-        if capacity is None and (self.deterministic or not beta):
-            return self._cluster(problem, beta or 0.0, init)
-        return self._random(problem, goal, hints, search, init)
+            starts = table_of(init, problem.observation, checked_soft_levels(problem, problem.levels))[None]
+        else:
+            starts = self._starts(problem)
+            if hint is not None:
+                starts = np.concatenate([table_of(hint, problem.observation, starts.shape[1])[None], starts])
+        return self._random(problem, [goal], starts[None], alone=init is not None)[0]
+
+    def trace(self, problem: Problem, rates: Floats, init: Quantizer | None, progress: Progress) -> list[Solution]:
+        """A solution for each rate. Only some anchors get a full search; the rest start from those beside them."""
+        goals = [Goal(rate) for rate in rates.tolist()]
+        found: dict[Goal, Solution] = {}
+        if self.name != "paper" and not self.deterministic and init is None:
+            found = self._trace_binding(
+                problem, {g for g in goals if _may_bind(problem, g) and not _is_silent(problem, g)}
+            )
+        left = [goal for goal in dict.fromkeys(goals) if goal not in found]
+        found |= {goal: self.solve(problem, goal, init=init) for goal in track(left, len(left), "rate", progress)}
+        return [found[goal] for goal in goals]
+
+    def _trace_binding(self, problem: Problem, wanted: set[Goal]) -> dict[Goal, Solution]:
+        if not wanted:
+            return {}
+        goals = sorted(wanted)
+        bands = np.array([goal.capacity for goal in goals]) // ANCHOR_GAP
+        is_anchor = np.diff(bands, prepend=-1) > 0
+        is_anchor[-1] = True
+        anchors, starts = [goals[i] for i in np.flatnonzero(is_anchor)], self._starts(problem)
+        solved = self._random(problem, anchors, np.broadcast_to(starts, (len(anchors), *starts.shape)))
+        found = dict(zip(anchors, solved, strict=True))
+        if between := [goal for goal in goals if goal not in found]:
+            tables = np.array([table_of(each.quantizer, problem.observation, starts.shape[1]) for each in solved])
+            beside = is_anchor.cumsum()[~is_anchor, None] - [0, 1]
+            found.update(zip(between, self._random(problem, between, tables[beside], alone=True), strict=True))
+        return found
+
+    def _starts(self, problem: Problem) -> Floats:
+        levels = checked_soft_levels(problem, min(problem.levels, problem.observation.bins + 1))  # More never help.
+        return start_tables(problem.observation.sketch, levels, problem.side.size > 1, self.seed)
 
     def _cluster(
         self, problem: Problem, beta: float, init: Quantizer | None, hint: Quantizer | None = None
     ) -> Solution:
         start = init or hint
-        labels = None if start is None else start.mapping if start.deterministic else start.pmf.argmax(axis=1)
-        method = self.clustering if init is None else "reassign"
-        search = Search(self.seed, self.max_iterations)
-        return hard.solve(problem, search, method, beta, None if labels is None else labels[None])
+        labels = None if start is None else (start.labels if start.deterministic else start.pmf.argmax(axis=1))[None]
+        method = CONTIGUOUS if self.contiguous else self.clustering if init is None else "reassign"
+        return hard.solve(problem, Search(self.seed, self.stop.max_iterations), method, beta, labels)
 
-    def _random(
-        self, problem: Problem, goal: Goal, hints: Sequence[Quantizer], search: bool, init: Quantizer | None
-    ) -> Solution:
-        observation = problem.observation
-        checks.table_size("levels", 2 * problem.levels * max(observation.bins, 100 * len(observation.prior)))
-        levels = min(problem.levels, observation.bins + 1) if init is None else problem.levels  # More never help.
-        starts = [_table_of(hint, observation, levels) for hint in hints]
-        if search:
-            starts.append(start_tables(observation.sketch, levels, problem.side.size > 1, self.seed))
-        found = soft.solve(problem, goal, np.concatenate(starts))
-        if goal.capacity is None or found.beta > 0:
-            return found
-        # Capacity is left over, so the optimum may be deterministic, and for those the clustering search is stronger.
-        clustered = self._cluster(problem, 0.0, init and found.quantizer, found.quantizer)
-        (relevance, rate), (reached, _) = problem.score(clustered.quantizer), problem.score(found.quantizer)
-        if rate <= goal.capacity:
-            return clustered if relevance >= reached - SAME else found
-        softened = soft.solve(problem, goal, _table_of(clustered.quantizer, observation, levels))
-        return softened if problem.score(softened.quantizer)[0] > reached + SAME else found
+    def _random(self, problem: Problem, goals: list[Goal], starts: Floats, *, alone: bool = False) -> list[Solution]:
+        """Random quantizers. A nearly deterministic one sticks to the grid of bins, so clustering challenges it."""
+        solutions = soft.solve(problem, goals, self.stop, starts)
+        sharp = [i for i, found in enumerate(solutions) if found.beta <= (0 if alone else SHARP)]
+        if not sharp:
+            return solutions
+        sharpest = min((solutions[i] for i in sharp), key=lambda found: found.beta)
+        if sharpest.beta == 0:
+            clustered = self._cluster(problem, 0.0, sharpest.quantizer if alone else None, sharpest.quantizer)
+        else:
+            clustered = hard.solve(problem, Search(self.seed, quick=True), "auto")
+        rate, start = (
+            problem.score(clustered.quantizer)[1],
+            table_of(clustered.quantizer, problem.observation, starts.shape[2]),
+        )
+        for i in sharp:
+            fits = goals[i].capacity is not None and rate <= (goals[i].capacity or 0.0)
+            rival = clustered if fits else soft.solve(problem, [goals[i]], self.stop, start[None, None])[0]
+            if problem.merit(rival.quantizer, goals[i]) > problem.merit(solutions[i].quantizer, goals[i]) - SAME * fits:
+                solutions[i] = rival
+        return solutions
 
 
-def _table_of(quantizer: Quantizer, observation: Observation, levels: int) -> Floats:
-    """p(z|x) as [1, z, x]."""
-    return (1 - BLEND) * quantizer.push(observation.channel).T[None, :levels] + BLEND / levels
+def _is_silent(problem: Problem, goal: Goal) -> bool:
+    return problem.levels == 1 or goal.beta == 1 or (goal.capacity is not None and goal.capacity < LEAST_CAPACITY)
+
+
+def _may_bind(problem: Problem, goal: Goal) -> bool:
+    return goal.capacity is not None and goal.capacity < math.log2(min(problem.levels, problem.observation.bins))
+
+
+def checked_soft_levels(problem: Problem, levels: int) -> int:
+    """`levels`, unless the tables of a random quantizer would be too large."""
+    observation = problem.observation
+    checks.table_size("levels", 2 * max(problem.levels * observation.bins, 100 * levels * len(observation.prior)))
+    return levels

@@ -10,22 +10,27 @@ import numpy as np
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.tables import pool_columns
 from ibnumba.scenarios.bottleneck.problem import Observation
+from ibnumba.scenarios.models.quantizer import Quantizer
 
-RANDOM_STARTS = 3
+RANDOM_STARTS = 2
+RANDOM_STARTS_IF_UNORDERED = 24
 MAX_ROUNDS = 16
 JITTER = 0.05
+BLEND = 1e-4
 
 
 def dealt_labels(observation: Observation, levels: int, binning: bool) -> Ints:
     """Labels for the bins, one row for each start."""
     states = len(observation.prior)
-    deals = {(levels, levels), (min(levels, states), levels)}
+    deals = {(levels, levels, 0.0), (min(levels, states), levels, 0.0)}  # Intervals, levels in use, shift.
     if binning:
         finest = min(max(2 * states, 2 * levels), MAX_ROUNDS * levels, observation.bins)
-        deals |= {(levels << doubling, levels) for doubling in range(1, 5) if levels << doubling <= finest}
-        deals |= {(min(states, finest), period) for period in (2, levels // 2, levels) if 2 <= period <= levels}
-    intervals, periods = np.array(sorted(deals)).T[:, :, None]
-    return np.asarray((observation.quantiles * intervals).astype(np.int64) % periods)
+        counts = [levels << doubling for doubling in range(5) if levels << doubling <= finest]
+        deals |= {(count, levels, shift) for count in counts for shift in (0.0, 0.5) if count < states or not shift}
+        deals |= {(min(states, finest), period, 0.0) for period in (2, levels // 2, levels) if 2 <= period <= levels}
+        deals |= {(count, levels, 0.0) for count in range(levels + 1, min(states, 3 * levels), max(levels // 2, 1))}
+    intervals, periods, shifts = np.array(sorted(deals)).T[:, :, None]
+    return np.asarray((observation.quantiles * intervals + shifts) % periods, dtype=np.int64)
 
 
 def start_tables(observation: Observation, levels: int, binning: bool, seed: int) -> Floats:
@@ -33,8 +38,14 @@ def start_tables(observation: Observation, levels: int, binning: bool, seed: int
     key = (levels, binning, seed)
     if key not in observation.starts:
         dealt = [pool_columns(observation.channel, row, levels).T for row in dealt_labels(observation, levels, binning)]
-        draws = np.random.default_rng(seed).random((len(dealt) + RANDOM_STARTS, levels, len(observation.prior)))
+        count = len(dealt) + (RANDOM_STARTS if observation.is_ordered else RANDOM_STARTS_IF_UNORDERED)
+        draws = np.random.default_rng(seed).random((count, levels, len(observation.prior)))
         tables = draws**4
         tables[: len(dealt)] = dealt + JITTER / levels * draws[: len(dealt)]
         observation.starts[key] = tables / tables.sum(axis=1, keepdims=True)
     return observation.starts[key]
+
+
+def table_of(quantizer: Quantizer, observation: Observation, levels: int) -> Floats:
+    """A quantizer's p(z|x) as [z, x], blended with a little of every level, since the iteration never leaves a zero."""
+    return (1 - BLEND) * quantizer.push(observation.channel).T[:levels] + BLEND / levels

@@ -16,9 +16,9 @@ from ibnumba.kernels.clustering.nearest import assign_nearest
 from ibnumba.kernels.clustering.reassign import MOVES, WORTH, reassign, sparse_items
 from ibnumba.kernels.clustering.split import split_cells
 from ibnumba.kernels.elementary import LN2, TINY
-from ibnumba.kernels.partition import best_intervals, cuts_of
 from ibnumba.kernels.tables import pool_columns, row_entropies
-from ibnumba.scenarios.information import floored_log
+from ibnumba.scenarios.clustering.cuts import best_cuts
+from ibnumba.scenarios.information import floored_log, pooled
 
 MAX_AXIS_STATES = 128
 WORK_PER_CALL = 50_000_000  # Keeps a kernel call short enough for Ctrl-C.
@@ -40,6 +40,20 @@ def principal_order(joint: Floats) -> Ints:
     return np.argsort(position if position[0] <= position[-1] else -position, kind="stable")
 
 
+def has_ordered_posteriors(joint: Floats) -> bool:
+    """Whether p(x|y) rises stochastically with y, as for rising points in log-concave noise."""
+    below = joint.cumsum(axis=0)
+    below = below[:-1, below[-1] > TINY] / below[-1, below[-1] > TINY]
+    return bool((below[:, 1:] - below[:, :-1]).max(initial=0) <= 1e-9)
+
+
+def in_order_of_use(labels: Ints) -> Ints:
+    """The same cells, numbered as they first appear."""
+    first = np.full(int(labels.max()) + 1, len(labels))
+    np.minimum.at(first, labels, np.arange(len(labels)))
+    return first.argsort().argsort()[labels]
+
+
 @dataclass(frozen=True)
 class Items:
     """The columns of `joint`, p(x, y), to go into at most `levels` cells. `side` is p(s|x)."""
@@ -52,6 +66,11 @@ class Items:
     @property
     def size(self) -> int:
         return int(self.joint.shape[1])
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether intervals of the likelihood ratio are known to be optimal (Kurkoski and Yagi)."""
+        return len(self.joint) == 2 and self.side.shape[1] == 1 and self.beta == 0
 
     @functools.cached_property
     def features(self) -> Floats:
@@ -82,7 +101,10 @@ class Items:
         if self.size <= count:
             return self, np.arange(self.size)
         groups = split_cells(self.joint, count, count, 0.0)
-        return replace(self, joint=pool_columns(self.joint, groups, int(groups.max()) + 1)), groups
+        return self.pooled(groups), groups
+
+    def pooled(self, groups: Ints) -> Self:
+        return replace(self, joint=pooled(self.joint, groups))
 
     def sample(self, count: int, rng: np.random.Generator) -> Self:
         """At most `count` items, drawn by their mass and reweighted."""
@@ -92,14 +114,13 @@ class Items:
         chosen, times = np.unique(running[:-1].searchsorted(draws, "right"), return_counts=True)
         return replace(self, joint=self.joint.take(chosen, axis=1) / mass[chosen] * (times / count))
 
-    def intervals(self, order: Ints, *, monotone: bool) -> Ints:
-        """The best cells that are intervals of `order`; see `best_intervals` for `monotone`."""
-        totals = np.zeros((len(self.weights), self.size + 1))
-        np.cumsum(self.features[:, order], axis=1, out=totals[:, 1:])
-        costs, starts = best_intervals(totals, self.weights, np.zeros(self.size), min(self.levels, self.size), monotone)
-        cuts = cuts_of(starts, int(costs.argmin()))
-        labels = np.empty(self.size, np.int64)
-        labels[order] = cuts[1:].searchsorted(np.arange(self.size), "right")
+    def intervals(self, order: Ints | None = None) -> Ints:
+        """The best cells that are intervals of `order`, or of the items as they stand."""
+        ordered = self.features if order is None else self.features[:, order]
+        cuts = best_cuts(ordered, self.weights, self.levels, self.is_binary and order is not None)
+        labels = cuts[1:].searchsorted(np.arange(self.size), "right")
+        if order is not None:
+            labels[order] = labels.copy()
         return labels
 
     def merged(self) -> Ints:

@@ -13,12 +13,11 @@ from typing import Self
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.kernels.tables import pool_columns
 from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.clustering.items import Items
 from ibnumba.scenarios.clustering.search import Search
-from ibnumba.scenarios.information import entropy
+from ibnumba.scenarios.information import entropy, pooled
 from ibnumba.scenarios.progress import track
 
 SCHEMES = ("auto", "exact", "one-step", "sequential")
@@ -95,8 +94,7 @@ class Chain:
         if scheme.levels > MAX_CLUSTERED_LEVELS:
             return known.compressed(scheme.levels, scheme.levels)
         items = Items(known.prior[:, None] * known.table, np.ones((len(known.prior), 1)), 0.0, scheme.levels)
-        labels = Search(quick=True).labels(items)
-        return Side.of(known.prior, pool_columns(known.table, labels, int(labels.max()) + 1))
+        return Side.of(known.prior, pooled(known.table, Search(quick=True).labels(items)))
 
     def then(self, output: Floats) -> tuple[float, Self]:
         """The relevance that an output p(z|x) adds, or an upper bound on it, and the chain with that output."""

@@ -39,7 +39,7 @@ class NetworkDesign(Result):
         side_levels: the size of the side alphabet that each sensor was designed with.
         side_relevances: I(X; Z*) of that side information.
         schedule: pairs of a decoding order and its share of the time.
-        history: the relevance after each sensor of `order`, or, in a joint design, after each step.
+        history: the relevance after each sensor of `order`, or, in a joint design, after each stage.
     """
 
     method: str

@@ -16,11 +16,12 @@ from ibnumba.scenarios.networks import orders
 from ibnumba.scenarios.networks.budgets import curve_over_totals, with_own_capacities
 from ibnumba.scenarios.networks.chain import MAX_LOSS, Chain, Scheme
 from ibnumba.scenarios.networks.design import NetworkDesign
+from ibnumba.scenarios.networks.links import or_ignoring_noise
 from ibnumba.scenarios.networks.network import Network
 from ibnumba.scenarios.networks.orders import Orders
 from ibnumba.scenarios.networks.scoring import Walk, checked_order, report
 from ibnumba.scenarios.networks.turns import Turns, checked_setup
-from ibnumba.scenarios.progress import Progress, track
+from ibnumba.scenarios.progress import Progress
 
 
 class GreedyIB:
@@ -84,11 +85,13 @@ class GreedyIB:
         return Walk(Chain.start(self._scheme, self.network.source.pmf, len(self.network.sensors)))
 
     def _design(self, network: Network, beta: ArrayLike | None, progress: Progress) -> NetworkDesign:
-        turns, walk = Turns(with_own_capacities(network), self._solver, self._init, beta), self._start()
+        design = self._in_turn(with_own_capacities(network), beta, progress)
+        return or_ignoring_noise(design, lambda each: self._in_turn(each, None, progress)) if beta is None else design
+
+    def _in_turn(self, network: Network, beta: ArrayLike | None, progress: Progress) -> NetworkDesign:
+        turns, walk = Turns(network, self._solver, self._init, beta), self._start()
         if self._search is None:
-            for m in track(self._order, len(self._order), "sensor", progress):
-                walk = turns.take(walk, m)
-            return report("greedy", turns.network, walk, progress)
+            return report("greedy", turns.network, turns.take_all(walk, self._order, progress), progress)
         if beta is not None:
             raise ValueError(
                 f"order={self._search!r} compares designs at equal capacities; drop beta, or give an order"

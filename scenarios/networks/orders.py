@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 MAX_LISTED = 40_320
 MAX_EXHAUSTIVE = 720
-BEAM_TURNS = 4000  # The beam is as wide as about this many sensor designs allow.
-MAX_BEAM = 8
+SEARCH_TURNS = 4000  # The most sensor designs that the local search spends.
+MAX_MOVE = 8
 MAX_LABELLED = 24
 
 
@@ -82,19 +82,14 @@ def _finish(turns: Turns, start: Walk) -> Iterator[Walk]:
 
 
 def good_walks(turns: Turns, start: Walk, progress: Progress) -> list[Walk]:
-    """Finished walks of a few promising orders: the network's own, two sorted ones, and those of a beam search."""
-    sensors, everyone = len(turns.kinds), tuple(range(len(turns.kinds)))
+    """Finished walks in the network's own order, in two sorted ones, and after a local search from the best."""
+    everyone = tuple(range(len(turns.kinds)))
     nothing = Side.none(turns.network.source.pmf)
     alone = {turns.kinds[m]: turns.take(start, m).steps[0] for m in _one_of_each_kind(turns, everyone)}
     strengths = [nothing.joined(observation.channel).relevance for observation in turns.observations]
     entropies = [alone[kind].output.entropy - alone[kind].gain - alone[kind].output.noise_rate for kind in turns.kinds]
     orders = {everyone, *(tuple(np.argsort(key, kind="stable").tolist()) for key in (strengths, entropies))}
-    walks = []
-    for order in sorted(orders):
-        walk = start
-        for m in track(order, sensors, "sensor", progress):
-            walk = turns.take(walk, m)
-        walks.append(walk)
+    walks = [turns.take_all(start, order, progress) for order in sorted(orders)]
     return [*walks, _improved(turns, start, max(walks, key=relevance_of), progress)]
 
 
@@ -106,10 +101,12 @@ def _improved(turns: Turns, start: Walk, best: Walk, progress: Progress) -> Walk
     """Move one sensor at a time to another place, nearest places first, while that gains and the budget lasts."""
     sensors, spent = len(turns.kinds), 0
     order, tried = [step.sensor for step in best.steps], set()
-    moves = [(i, i + sign * gap) for gap in range(1, min(sensors, 8)) for i in range(sensors) for sign in (1, -1)]
+    moves = [
+        (i, i + sign * gap) for gap in range(1, min(sensors, MAX_MOVE)) for i in range(sensors) for sign in (1, -1)
+    ]
     moves = [(source, target) for source, target in moves if 0 <= target < sensors]
     prefixes, idle = [start], 0
-    while idle < len(moves) and spent < BEAM_TURNS:
+    while idle < len(moves) and spent < SEARCH_TURNS:
         source, target = moves[0]
         moves, idle, trial = [*moves[1:], moves[0]], idle + 1, order.copy()
         trial.insert(target, trial.pop(source))

@@ -7,20 +7,19 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ibnumba.kernels.arrays import Floats
 from ibnumba.scenarios import checks
-from ibnumba.scenarios.bottleneck.problem import Solution
-from ibnumba.scenarios.bottleneck.scalar import ScalarDesign, ScalarIB
+from ibnumba.scenarios.bottleneck.problem import Goal, Observation, Problem
+from ibnumba.scenarios.bottleneck.scalar import ScalarDesign
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.bottleneck.solver import Solver
 from ibnumba.scenarios.curves import Curve, checked_budgets
-from ibnumba.scenarios.information import mutual_information
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.networks.budgets import curve_over_totals, with_own_capacities
-from ibnumba.scenarios.networks.chain import MAX_LOSS, MOST_LEVELS, chain_of_readings
+from ibnumba.scenarios.networks.chain import FEWEST_LEVELS, MAX_LOSS, MOST_LEVELS, chain_of_readings
 from ibnumba.scenarios.networks.design import NetworkDesign
+from ibnumba.scenarios.networks.links import or_ignoring_noise
 from ibnumba.scenarios.networks.network import Network
-from ibnumba.scenarios.networks.scoring import report, walk_through
+from ibnumba.scenarios.networks.scoring import observations, report, walk_through
 from ibnumba.scenarios.networks.turns import Turns, checked_setup
 from ibnumba.scenarios.progress import Progress, track
 
@@ -61,20 +60,23 @@ class IndependentIB:
         return curve_over_totals(self.network, totals, lambda each: self._design(each, None, False), self._progress)
 
     def _design(self, network: Network, beta: ArrayLike | None, progress: Progress) -> NetworkDesign:
-        turns, prior = Turns(with_own_capacities(network), self._solver, self._init, beta), network.source.pmf
-        sensors, by_kind = range(len(network.sensors)), dict[int, Solution]()
-        for m in track(sensors, len(sensors), "sensor", progress):
-            if turns.kinds[m] not in by_kind:
-                by_kind[turns.kinds[m]] = turns.solve(m, Side.none(prior))
-        walk = walk_through(network, [by_kind[kind] for kind in turns.kinds], sensors, self._max_loss, progress)
-        return replace(
-            report("independent", turns.network, walk),
-            rates=np.array(
-                [mutual_information(prior, step.output.table) + step.output.noise_rate for step in walk.steps]
-            ),
-            side_levels=(1,) * len(sensors),
-            side_relevances=np.zeros(len(sensors)),
-        )
+        design = self._each_alone(with_own_capacities(network), beta, progress)
+        if beta is None:
+            design = or_ignoring_noise(design, lambda each: self._each_alone(each, None, progress))
+        links = [sensor.link for sensor in network.sensors]
+        outputs = map(Observation.output, observations(network), design.quantizers, links)
+        rates = np.array([output.relevance + output.noise_rate for output in outputs])
+        return replace(design, rates=rates, side_levels=(1,) * len(rates), side_relevances=np.zeros(len(rates)))
+
+    def _each_alone(self, network: Network, beta: ArrayLike | None, progress: Progress) -> NetworkDesign:
+        turns, nothing = Turns(network, self._solver, self._init, beta), Side.none(network.source.pmf)
+        examples = {kind: m for m, kind in enumerate(turns.kinds)}
+        solved = {
+            kind: turns.solve(m, nothing) for kind, m in track(examples.items(), len(examples), "sensor", progress)
+        }
+        solutions = [solved[kind] for kind in turns.kinds]
+        walk = walk_through(network, solutions, range(len(solutions)), self._max_loss, progress)
+        return report("independent", network, walk)
 
 
 class CentralIB:
@@ -107,24 +109,22 @@ class CentralIB:
 
     def curve(self, totals: ArrayLike) -> Curve:
         """A design for each total capacity in bits."""
-        budgets, joint = checked_budgets("totals", totals), self._statistic()
-        designs = [self._design(joint, total) for total in track(budgets, len(budgets), "total", self._progress)]
+        budgets, statistic = checked_budgets("totals", totals), self._statistic()
+        designs = [self._design(statistic, total) for total in track(budgets, len(budgets), "total", self._progress)]
         return Curve(budgets=budgets, designs=tuple(designs))
 
-    def _statistic(self) -> Floats:
-        """p(x, t) of a function t of all readings."""
+    def _statistic(self) -> Observation:
+        """A function of all readings."""
         prior, channels = self.network.source.pmf, [sensor.channel.pmf for sensor in self.network.sensors]
         known = chain_of_readings(prior, channels, COMBINING_LOSS).known
-        return prior[:, None] * known.compressed(256, MOST_LEVELS, COMBINING_LOSS / 5).table
+        return Observation(prior, known.compressed(FEWEST_LEVELS, MOST_LEVELS, COMBINING_LOSS / 5).table)
 
-    def _design(self, joint: Floats, total: float) -> ScalarDesign:
+    def _design(self, observation: Observation, total: float) -> ScalarDesign:
         def designed(levels: int) -> ScalarDesign:
-            stop = self._solver
-            return ScalarIB(joint, levels, tol=stop.tol, max_iterations=stop.max_iterations, rng=stop.seed).run(
-                rate=total
-            )
+            problem = Problem(observation, Side.none(observation.prior), levels)
+            return ScalarDesign._of(observation, self._solver.solve(problem, Goal(total)))
 
-        levels = min(len(joint), 4)
+        levels = min(len(observation.prior), 4)
         design, doubled = designed(levels), designed(2 * levels)
         while doubled.relevance - design.relevance >= ENOUGH:
             levels *= 2

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ibnumba.kernels.arrays import Floats
+from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.bottleneck.subsets import subset_entropies
+from ibnumba.kernels.elementary import LN2
 from ibnumba.scenarios import checks
-from ibnumba.scenarios.bottleneck.side import Side
-from ibnumba.scenarios.information import entropy
+from ibnumba.scenarios.information import conditional_entropy, entropy, settled
 from ibnumba.scenarios.models.quantizer import Quantizer
-from ibnumba.scenarios.networks.chain import has_at_most
+from ibnumba.scenarios.networks.chain import MAX_SCORED_OUTCOMES, has_at_most
 from ibnumba.scenarios.networks.scoring import observations
 from ibnumba.scenarios.records import Result, text_table
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from ibnumba.scenarios.networks.network import Network
 
 MAX_SENSORS = 16
-MAX_OUTCOMES = 2**30  # Summed over the subsets.
+WORK_PER_CALL = 2**29  # Keeps a kernel call short enough for Ctrl-C.
 FEASIBLE_WITHIN = 1e-9
 SHOWN = 5
 
@@ -82,29 +83,55 @@ class RateRegion(Result):
         ax.set(xlabel="capacity of a subset (bit)", ylabel="rate that it needs (bit)")
 
 
-def subset_relevances(side: Side, outputs: Sequence[Floats]) -> Floats:
-    """I(X; side, Z_T) for every subset T of the outputs p(z|x), indexed by T's bit mask."""
-    if not outputs:
-        return np.array([side.relevance])
-    return np.concatenate([subset_relevances(each, outputs[:-1]) for each in (side, side.joined(outputs[-1]))])
+def memberships(masks: Ints, sensors: int) -> Floats:
+    """1 where a sensor is in a subset, as [subset, sensor]."""
+    return np.asarray(masks[:, None] >> np.arange(sensors) & 1, dtype=np.float64)
+
+
+def stacked(tables: Sequence[Floats]) -> Floats:
+    """Tables of unequal shapes in one array, padded with zeros."""
+    stack = np.zeros((len(tables), *np.max([table.shape for table in tables], axis=0)))
+    for padded, table in zip(stack, tables, strict=True):
+        padded[tuple(map(slice, table.shape))] = table
+    return stack
+
+
+def all_entropies(prior: Floats, outputs: Floats, levels: Ints) -> Floats:
+    """H(Z_T) in bits for every subset T, indexed by its bit mask. `outputs` is p(z|x) as [sensor, x, z]."""
+    masks, stride = np.arange(2 ** len(levels)), max(WORK_PER_CALL // (int(levels.prod()) * len(prior)), 2)
+    parts = (masks[first : first + stride] for first in range(0, len(masks), stride))
+    return np.concatenate([subset_entropies(prior, outputs, levels, part, np.empty((0, 0, 0))) for part in parts]) / LN2
+
+
+def subset_capacities(network: "Network") -> Floats:
+    """The capacity of every subset, indexed by its bit mask."""
+    limits = [np.inf if sensor.capacity is None else sensor.capacity for sensor in network.sensors]
+    summed = np.where(memberships(np.arange(2 ** len(limits)), len(limits)), limits, 0).sum(axis=1)
+    return np.asarray(summed.clip(max=network.total_capacity), dtype=np.float64)
+
+
+def check_subsets(name: str, network: "Network", most_sensors: int, most_outcomes: int, cure: str) -> None:
+    symbols = [sensor.symbols for sensor in network.sensors]
+    if len(symbols) > most_sensors or not has_at_most(most_outcomes, symbols):
+        raise checks.TooLarge(
+            f"{name} lists every subset of these {len(symbols)} sensors and their 10^{np.log10(symbols).sum():.1f} "
+            f"outcomes, but its limit is {most_sensors} sensors and {most_outcomes:,} outcomes; {cure}"
+        )
 
 
 def rate_region(network: "Network", quantizers: Sequence[Quantizer]) -> RateRegion:
+    check_subsets("region", network, MAX_SENSORS, MAX_SCORED_OUTCOMES, "use evaluate, which scores one decoding order")
     sensors, prior = network.sensors, network.source.pmf
-    if len(sensors) > MAX_SENSORS or not has_at_most(MAX_OUTCOMES, [sensor.symbols + 1 for sensor in sensors]):
-        raise checks.TooLarge(
-            f"region lists the outcomes of all 2^{len(sensors)} subsets of sensors, over its limit of {MAX_SENSORS} "
-            f"sensors and {MAX_OUTCOMES:,} outcomes; use evaluate, which scores one decoding order"
-        )
     seen = zip(observations(network), quantizers, sensors, strict=True)
     outputs = [observation.output(quantizer, sensor.link) for observation, quantizer, sensor in seen]
-    relevances = subset_relevances(Side.none(prior), [output.table for output in outputs])
-    members = (np.arange(1, len(relevances))[:, None] >> np.arange(len(sensors)) & 1).astype(bool)
-    limits = [np.inf if sensor.capacity is None else sensor.capacity for sensor in sensors]
-    total = np.inf if network.total_capacity is None else network.total_capacity
+    members = memberships(np.arange(2 ** len(sensors)), len(sensors))
+    symbols, tables = np.array([sensor.symbols for sensor in sensors]), [output.table for output in outputs]
+    scatters = [conditional_entropy(prior, table) for table in tables]
+    relevances = all_entropies(prior, stacked(tables), symbols) - members @ scatters
+    rates = members @ [output.noise_rate for output in outputs] + relevances[-1] - relevances[::-1]
     return RateRegion(
-        subsets=tuple(tuple(np.flatnonzero(row).tolist()) for row in members),
-        rates=members @ [output.noise_rate for output in outputs] + relevances[-1] - relevances[-2::-1],
-        capacities=np.minimum(np.where(members, limits, 0).sum(axis=1), total),
-        distortion=max(entropy(prior) - float(relevances[-1]), 0.0),
+        subsets=tuple(tuple(np.flatnonzero(row).tolist()) for row in members[1:]),
+        rates=np.maximum(rates[1:], 0),
+        capacities=subset_capacities(network)[1:],
+        distortion=settled(entropy(prior) - float(relevances[-1])),
     )

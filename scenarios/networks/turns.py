@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ibnumba.scenarios import checks
-from ibnumba.scenarios.bottleneck.problem import Problem, Solution
+from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.bottleneck.solver import Solver, checked_beta
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.sensor import Sensor
 from ibnumba.scenarios.networks.network import Network
 from ibnumba.scenarios.networks.scoring import Walk, checked_quantizers, observations
+from ibnumba.scenarios.progress import Progress, track
 
 
 def checked_setup(
@@ -47,17 +48,22 @@ class Turns:
         beta, start = None if self.betas is None else self.betas[m], None if self.init is None else m
         return channel, sensor.levels, sensor.capacity, *tables, beta, start
 
-    def solve(self, m: int, side: Side, hints: Sequence[Quantizer] = ()) -> Solution:
+    def solve(self, m: int, side: Side, hint: Quantizer | None = None) -> Solution:
         sensor = self.network.sensors[m]
         problem = Problem(self.observations[m], side, sensor.levels, sensor.link)
-        capacity, beta = (sensor.capacity, None) if self.betas is None else (None, self.betas[m])
-        return self.solver.solve(problem, capacity, beta, init=None if self.init is None else self.init[m], hints=hints)
+        goal = Goal(sensor.capacity) if self.betas is None or sensor.link is not None else Goal(beta=self.betas[m])
+        return self.solver.solve(problem, goal, init=None if self.init is None else self.init[m], hint=hint)
 
     def take(self, walk: Walk, m: int) -> Walk:
         last = walk.last
-        hints = [last.solution.quantizer] if last is not None and self.kinds[last.sensor] == self.kinds[m] else []
-        solution = self.solve(m, walk.chain.side, hints)
+        hint = last.solution.quantizer if last is not None and self.kinds[last.sensor] == self.kinds[m] else None
+        solution = self.solve(m, walk.chain.side, hint)
         return walk.then(m, solution, self.observations[m].output(solution.quantizer, self.network.sensors[m].link))
+
+    def take_all(self, walk: Walk, order: Sequence[int], progress: Progress = False) -> Walk:
+        for m in track(order, len(order), "sensor", progress):
+            walk = self.take(walk, m)
+        return walk
 
 
 def _betas(beta: ArrayLike, sensors: int) -> list[float]:

@@ -1,0 +1,1 @@
+"""All quantizers of a network together, under every constraint of the CEO rate region."""
