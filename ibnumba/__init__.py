@@ -5,4 +5,6 @@ Names load on first use, from the stub beside this file, so that importing the p
 
 import lazy_loader
 
+__version__ = "0.1.0"
+
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

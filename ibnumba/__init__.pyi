@@ -31,3 +31,5 @@ from .scenarios.predictability.lloyd import LloydMaxDesign as LloydMaxDesign
 from .scenarios.predictability.pair import AgentPair as AgentPair
 from .sweeps.running import sweep as sweep
 from .sweeps.table import Sweep as Sweep
+
+__version__: str

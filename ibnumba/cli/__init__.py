@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from ibnumba import __version__
 from ibnumba.cli.figures import figures
 from ibnumba.cli.scenarios import profile, run
 
@@ -26,7 +27,7 @@ class Commands(click.Group):
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(package_name="ibnumba", prog_name="ibnumba")
+@click.version_option(__version__, prog_name="ibnumba")
 def main() -> None:
     """Design the quantizers of sensor networks and cooperating agents."""
 

@@ -89,7 +89,8 @@ def _content(path: Path) -> Any:
         if suffix == ".npy":
             return np.array(np.lib.format.open_memmap(path, "r"))
         with warnings.catch_warnings(action="ignore"):  # An empty table is refused where it is used.
-            return np.loadtxt(path, delimiter=",", quotechar='"', encoding="utf-8-sig", ndmin=1)
+            # No comments, or a row that starts with a spreadsheet's #N/A would vanish.
+            return np.loadtxt(path, delimiter=",", quotechar='"', comments=None, encoding="utf-8-sig", ndmin=1)
     except ValueError as error:
         cure = "save it with numpy.save" if suffix == ".npy" else "give only comma-separated numbers, in UTF-8"
         raise ValueError(f"{path} cannot be read ({error}); {cure}") from None

@@ -111,6 +111,10 @@ def test_profile_needs_a_file_or_the_kernels(invoke, five):
         assert invoke("profile", *options).exit_code == 2
 
 
+def test_version(invoke):
+    assert invoke("--version").stdout == f"ibnumba, version {ib.__version__}\n"
+
+
 def imported_by(examples, *arguments):
     command = [sys.executable, "-X", "importtime", "-m", "ibnumba", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=examples.parent)

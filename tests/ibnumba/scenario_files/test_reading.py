@@ -52,12 +52,14 @@ def test_tables_come_from_files_beside_the_scenario(parsed, tmp_path):
         ("a = { start = 0 }", "stop must be"),
         ('a = { file = "p.xlsx" }', "ending must be one of"),
         ('a = { file = "p.csv" }', "comma-separated numbers"),
+        ('a = { file = "gaps.csv" }', "#N/A"),
         ('a = { file = "p.npy" }', "numpy.save"),
     ],
     ids=lambda value: str(value)[:30],
 )
 def test_mistakes_are_named(parsed, tmp_path, content, message):
     (tmp_path / "p.csv").write_text("0,5;0,5")
+    (tmp_path / "gaps.csv").write_text("1,0\n#N/A,1\n0,1")
     np.save(tmp_path / "p.npy", np.array([{"pickled": "object"}]))
     with pytest.raises(ValueError, match=f"s.toml: .*{message}"):
         parsed(content)
