@@ -1,3 +1,4 @@
+from .exporting.files import export as export
 from .loading import load as load
 from .profiling.runs import Profile as Profile
 from .profiling.runs import profile as profile

@@ -1,11 +1,14 @@
 """Saved results: versioned JSON with a checksum, written atomically and exact on the round trip."""
 
+import errno
 import hashlib
 import json
 import math
 import os
+import shutil
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +18,28 @@ from ibnumba.scenarios.records import Record, Result
 
 FORMAT = "ibnumba"
 VERSION = 1
+STORED_TYPES = {"f": "float64", "c": "complex128", "i": "int64", "u": "int64", "b": "bool"}
 
 
-def write_text(path: str | os.PathLike[str], text: str) -> None:
-    """Replace the file in one step, so that a failure leaves the old one whole."""
-    target = Path(path).resolve()
+def write_text(path: str | os.PathLike[str], text: str | Iterable[str]) -> None:
+    """Replace the file in one step, so that a failure leaves the old one whole. The text may come in pieces."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+        raise OSError(errno.EACCES, "Not a regular file that can be written to", os.fspath(path))
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        draft.write_text(text, encoding="utf-8", newline="")
+        with draft.open("x", encoding="utf-8", newline="") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.writelines([text] if isinstance(text, str) else text)
+            file.flush()
+            os.fsync(file.fileno())  # Else a power cut could leave the new name on an empty file.
         draft.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 def write(result: Result, path: str | os.PathLike[str]) -> None:
@@ -39,19 +51,24 @@ def write(result: Result, path: str | os.PathLike[str]) -> None:
 def read(path: str | os.PathLike[str], class_named: Callable[[str], type[Record]]) -> Any:
     try:
         document = json.loads(Path(path).read_bytes())
+        checksum = _checksum(document.get("result")) if isinstance(document, dict) else None
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is damaged or is not JSON ({error}); save the design again") from None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise ValueError(f"{path} is not a saved design; write one with save() or 'ibnumba run --save'")
+        raise ValueError(f"{path} is damaged or is not JSON ({error}); give a file that save() wrote") from None
+    if checksum is None or document.get("format") != FORMAT:
+        raise ValueError(f"{path} is not a saved design; write one with save(), or the --save option of run or fit")
     version = document.get("version")
-    if isinstance(version, int) and version > VERSION:
+    if type(version) is int and version > VERSION:
         raise ValueError(f"{path} has format version {version}, but this release reads {VERSION}; upgrade ibnumba")
-    if version != VERSION or document.get("sha256") != _checksum(document.get("result")):
+    if type(version) is not int or version != VERSION or document.get("sha256") != checksum:
         raise ValueError(f"{path} is damaged: it has changed since it was saved; save the design again")
     try:
-        return _decode(document["result"], class_named)
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is damaged ({error}); save the design again") from None
+        result = _decode(document["result"], class_named)
+        if not isinstance(result, Result):
+            raise TypeError("it holds no result")
+        repr(result)  # Reads most fields, so that one of the wrong type shows here and not later.
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is damaged, or needs a newer release of ibnumba ({error})") from None
+    return result
 
 
 def encode(value: Any) -> Any:
@@ -59,6 +76,7 @@ def encode(value: Any) -> Any:
     if isinstance(value, Record):
         return {"kind": type(value).__name__} | {name: encode(field) for name, field in value._fields().items()}
     if isinstance(value, np.ndarray):
+        value = value.astype(STORED_TYPES[value.dtype.kind], copy=False)
         flat = value.ravel().view(np.float64) if value.dtype.kind == "c" else value.ravel()
         values = flat.tolist() if np.isfinite(flat).all() else encode(flat.tolist())
         return {"kind": "array", "dtype": value.dtype.name, "shape": list(value.shape), "values": values}

@@ -6,6 +6,7 @@ import click
 
 from ibnumba import __version__
 from ibnumba.cli.figures import figures
+from ibnumba.cli.measured import apply, export, fit
 from ibnumba.cli.scenarios import profile, run
 
 
@@ -33,5 +34,8 @@ def main() -> None:
 
 
 main.add_command(run)
+main.add_command(fit)
+main.add_command(apply)
+main.add_command(export)
 main.add_command(profile)
 main.add_command(figures)

@@ -22,12 +22,13 @@ def lower_to_zero(scores: Floats) -> None:
 
 
 @inline
-def normalise(weights: Floats) -> None:
+def normalise(weights: Floats) -> float:
     total = 0.0
     for x in range(len(weights)):
         total += weights[x]
     for x in range(len(weights)):
         weights[x] *= 1 / total
+    return total
 
 
 @kernel(work=lambda symbols, log_prior, logs, starts, posteriors: (symbols.shape[1] + 10) * posteriors.size)
@@ -57,42 +58,29 @@ def fuse(symbols: IntMatrix, log_prior: Vector, logs: Matrix, starts: IntVector,
 
 
 @kernel()
-def discounted_loss(
-    places: IntMatrix,
-    truths: IntVector,
-    log_prior: Vector,
-    logs: Matrix,
-    slopes: Matrix,
-    own_logs: Matrix,
-    own_slopes: Matrix,
-    gradient: OutVector,
+def log_loss(
+    places: IntMatrix, truths: IntVector, log_prior: Vector, logs: Matrix, slopes: Matrix, gradient: OutVector
 ) -> float:
-    """The summed log loss in nats; its derivative by each sensor's weight is added to `gradient`.
+    """The summed log loss in nats; its derivative by one parameter of each sensor is added to `gradient`.
 
-    `places` [row, sensor] points into `logs` and their derivatives `slopes`, both [place, state]. For the true state,
-    `own_logs` and `own_slopes` [row, sensor] stand in their stead.
+    `places` [row, sensor] points into `logs` and their derivatives `slopes`, both [place, state].
     """
     loss, scores = 0.0, np.empty(len(log_prior))
     for row in range(len(places)):
-        truth, own = truths[row], log_prior[truths[row]]
         for x in range(len(scores)):
             scores[x] = log_prior[x]
-        for m in range(places.shape[1]):
-            own += own_logs[row, m]
+        for place in places[row]:
             for x in range(len(scores)):
-                scores[x] += logs[places[row, m], x]
-        scores[truth] = own
+                scores[x] += logs[place, x]
         lower_to_zero(scores)
-        own, total = scores[truth], 0.0
+        loss -= scores[truths[row]]
         for x in range(len(scores)):
             scores[x] = exp(scores[x])
-            total += scores[x]
-        loss += log(total) - own
-        doubt = 1 - scores[truth] / total
-        scores[truth] = 0.0
-        for m in range(places.shape[1]):
-            rivals = 0.0
+        loss += log(normalise(scores))
+        scores[truths[row]] -= 1
+        for m in range(len(gradient)):
+            change = 0.0
             for x in range(len(scores)):
-                rivals += scores[x] * slopes[places[row, m], x]
-            gradient[m] += rivals / total - doubt * own_slopes[row, m]
+                change += scores[x] * slopes[places[row, m], x]
+            gradient[m] += change
     return loss

@@ -23,7 +23,7 @@ def quantiles(distinct: Floats, shares: Floats, levels: Floats | list[float]) ->
 def equal_frequency_edges(values: Floats, bins: int) -> Floats:
     """The edges that come nearest to equally full bins. Ties may leave fewer than `bins`."""
     distinct, shares = distinct_values(values)
-    return _midpoints(distinct)[_even_gaps(shares, bins)]
+    return _midpoints(distinct, _even_gaps(shares, bins))
 
 
 def fine_edges(distinct: Floats, shares: Floats, bins: int) -> Floats:
@@ -33,13 +33,13 @@ def fine_edges(distinct: Floats, shares: Floats, bins: int) -> Floats:
     stretches between states, and the rest follow the frequencies.
     """
     if len(distinct) <= bins:
-        return _midpoints(distinct)
+        return _midpoints(distinct, np.arange(len(distinct) - 1))
     low, high = quantiles(distinct, shares, [OUTLYING, 1 - OUTLYING])
     spaced = distinct[:-1].searchsorted(np.linspace(low, high, bins // 4), "right") - 1
     is_heavy = shares > 4 / bins
     fixed = np.union1d(spaced, np.flatnonzero(is_heavy[:-1] | is_heavy[1:]))
     light = np.where(is_heavy, shares.min(), shares)
-    return _midpoints(distinct)[np.union1d(fixed, _even_gaps(light / light.sum(), bins - len(fixed)))]
+    return _midpoints(distinct, np.union1d(fixed, _even_gaps(light / light.sum(), bins - len(fixed))))
 
 
 def _even_gaps(shares: Floats, bins: int) -> Ints:
@@ -50,6 +50,9 @@ def _even_gaps(shares: Floats, bins: int) -> Ints:
     return np.unique(((below[:-1] + below[1:]) / 2).searchsorted(np.arange(1, bins) / bins))
 
 
-def _midpoints(distinct: Floats) -> Floats:
-    middles = distinct[:-1] / 2 + distinct[1:] / 2
-    return np.where(middles > distinct[:-1], middles, distinct[1:])  # Neighbouring floats have none between them.
+def _midpoints(distinct: Floats, gaps: Ints) -> Floats:
+    """The middles of these gaps, with no more digits than place them to a twentieth of the gap."""
+    low, high = distinct[gaps], distinct[gaps + 1]
+    digits = 1 - np.floor(np.log10(high - low)).astype(np.int64)
+    middles = np.array(list(map(round, (low / 2 + high / 2).tolist(), digits.tolist())))
+    return np.where(middles > low, middles, high)  # Neighbouring floats have none between them.

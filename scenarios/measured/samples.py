@@ -14,6 +14,7 @@ from ibnumba.scenarios.measured.binning import distinct_values, equal_frequency_
 from ibnumba.scenarios.measured.columns import column_names, listed, repeats
 from ibnumba.scenarios.measured.discount import Pilot, discounted
 from ibnumba.scenarios.measured.smoothing import Estimate, positions, smooth
+from ibnumba.scenarios.measured.splits import FOLDS, folds_of
 from ibnumba.scenarios.measured.states import paired, source_of
 from ibnumba.scenarios.models.bins import Grids, starts_of
 from ibnumba.scenarios.models.channel import Channel
@@ -28,6 +29,7 @@ BINS_A_LEVEL = 16
 MIN_DEFAULT_BINS = 64
 EDGE_ROWS = 50_000  # About as many rows place the edges; all rows are counted.
 PILOT_SIDE_LEVELS = 256
+SMOOTHING_TABLES = 128  # About as many tables [state, bin] are alive while one sensor is smoothed.
 
 
 @dataclass(frozen=True)
@@ -80,10 +82,12 @@ class Samples:
         if bins is None:
             bins = min(max(BINS_A_LEVEL * max(sizes), MIN_DEFAULT_BINS), MAX_BINS)
         bins = checks.count("bins", bins, low=2, high=MAX_BINS)
-        checks.table_size("readings", 4 * len(prior) * bins * sensors, "use fewer sensors, states or bins")
+        tables = max(3 * FOLDS * sensors, SMOOTHING_TABLES)
+        checks.table_size("readings", tables * len(prior) * bins, "use fewer sensors, states or bins")
         grids, layouts = self._grids(sizes if equal_frequency else [bins] * sensors, equal_frequency)
         found = Grids(grids).bins(self.readings)
-        estimates = self._estimates(found, layouts)
+        folds = folds_of(self.truths, self.readings)
+        estimates = self._estimates(found, folds, layouts)
 
         def network_of(weights: Floats, limits: Sequence[float | None]) -> Network:
             parts = zip(estimates, weights, grids, sizes, limits, self.names, strict=True)
@@ -98,7 +102,9 @@ class Samples:
             return plain
         unlimited = network_of(np.ones(sensors), [None] * sensors)
         pilot = GreedyIB(unlimited, side_info="sequential", side_levels=PILOT_SIDE_LEVELS).run()
-        return network_of(Pilot(prior, estimates, pilot.quantizers, found, self.truths).best_weights(), capacities)
+        return network_of(
+            Pilot(prior, estimates, pilot.quantizers, found, self.truths, folds).best_weights(), capacities
+        )
 
     def _grids(self, bins: Sequence[int], equal_frequency: bool) -> tuple[list[Floats], list[tuple[Floats, Floats]]]:
         """Each sensor's edges, and where its bins lie for smoothing."""
@@ -118,13 +124,13 @@ class Samples:
             layouts.append(positions(distinct, shares, edges) if len(edges) else (np.zeros(1), edges))
         return grids, layouts
 
-    def _estimates(self, bins: Ints, layouts: Sequence[tuple[Floats, Floats]]) -> list[Estimate]:
+    def _estimates(self, bins: Ints, folds: Ints, layouts: Sequence[tuple[Floats, Floats]]) -> list[Estimate]:
         starts = starts_of(len(centres) for centres, _ in layouts)
-        counts = np.zeros((self.source.states, starts[-1]), np.int64)
-        tally(bins, self.truths, starts, counts)
-        tables, constant = np.split(counts.astype(np.float64), starts[1:-1], axis=1), np.ones((len(counts), 1))
+        counts = np.zeros((FOLDS, self.source.states, starts[-1]), np.int64)
+        tally(bins, folds * self.source.states + self.truths, starts, counts.reshape(-1, starts[-1]))
+        tables, ones = np.split(counts, starts[1:-1], axis=2), np.ones((FOLDS, self.source.states, 1))
         return [
-            smooth(table, *layout) if table.shape[1] > 1 else Estimate(constant, constant)
+            smooth(table.astype(np.float64), *layout) if table.shape[2] > 1 else Estimate(ones[0], ones)
             for table, layout in zip(tables, layouts, strict=True)
         ]
 

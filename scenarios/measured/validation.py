@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.arrays import Floats
 from ibnumba.scenarios.information import entropy
 from ibnumba.scenarios.measured.samples import Samples
 from ibnumba.scenarios.measured.score import Score
-from ibnumba.scenarios.measured.states import BinnedSource, indices_in
+from ibnumba.scenarios.measured.splits import last_blocks
+from ibnumba.scenarios.measured.states import BinnedSource
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.scenarios.networks.greedy import GreedyIB
@@ -32,17 +33,6 @@ class Validation(NamedTuple):
     figures: dict[str, dict[str, float]]
 
 
-def last_blocks(truths: Ints, share: float) -> NDArray[np.bool_]:
-    """Marks the last `share` of each state's rows, rounded down.
-
-    Neighbouring rows of a log are near copies, so rows drawn at random would flatter the design.
-    """
-    order, counts = truths.argsort(kind="stable"), np.bincount(truths)
-    held = np.empty(len(truths), np.bool_)
-    held[order] = np.arange(len(truths)) >= np.repeat(counts.cumsum() - np.floor(share * counts), counts)
-    return held
-
-
 def validate(
     samples: Samples,
     held_out: Rows | float,
@@ -55,8 +45,6 @@ def validate(
         held = last_blocks(samples.truths, held_out)
         samples, held_out = samples.subset(~held), (samples.states[held], samples.readings[held])
     source, rows = samples.source, len(held_out[0])
-    if rows:
-        indices_in(source, held_out[0])  # Refuses unknown states before the work is done.
     design = GreedyIB(samples.network(levels, capacity), deterministic=True, contiguous=contiguous).run()
     is_continuous = isinstance(source, BinnedSource)
     exact = {"information": design.relevance, "log_loss": max(entropy(source.pmf) - design.relevance, 0.0)}

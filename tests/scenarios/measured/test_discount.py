@@ -15,10 +15,12 @@ BINS, TRUTHS, WEIGHTS = RANDOM.integers(-1, 5, (50, 2)), RANDOM.integers(0, 3, 5
 def test_the_loss_is_that_of_the_discounted_network():
     sensors = [ib.Sensor(ib.Channel(discounted(PRIOR, *each)), 3) for each in zip(PMFS, WEIGHTS, strict=True)]
     score = ib.Network(ib.Source(PRIOR), sensors).evaluate(QUANTIZERS).score(TRUTHS, np.where(BINS < 0, np.nan, BINS))
-    loss, _ = Pilot(PRIOR, [Estimate(pmf, pmf) for pmf in PMFS], QUANTIZERS, BINS, TRUTHS).loss(WEIGHTS)
+    loss, _ = Pilot(PRIOR, [Estimate(pmf, pmf[None]) for pmf in PMFS], QUANTIZERS, BINS, TRUTHS, 0 * TRUTHS).loss(
+        WEIGHTS
+    )
     assert loss == pytest.approx(50 * np.log(2) * score.log_loss + PULL * np.sum((WEIGHTS - 1) ** 2))
 
 
 def test_the_gradient_matches_differences():
-    pilot = Pilot(PRIOR, [Estimate(pmf, pmf / 2) for pmf in PMFS], QUANTIZERS, BINS, TRUTHS)
+    pilot = Pilot(PRIOR, [Estimate(pmf, PMFS) for pmf in PMFS], QUANTIZERS, BINS, TRUTHS, np.arange(50) % 2)
     assert pilot.loss(WEIGHTS)[1] == pytest.approx(approx_fprime(WEIGHTS, lambda w: pilot.loss(w)[0]), rel=1e-5)

@@ -49,6 +49,21 @@ def test_copies_of_a_sensor_are_not_counted_twice():
     assert design_of(*training, discount=False).score(*fresh).log_loss > single + 0.2
 
 
+def test_a_slow_drift_is_not_mistaken_for_information():
+    """Each of a few dozen stays has its own level, which no later stay repeats."""
+    rng = np.random.default_rng(0)
+    states = np.arange(60).repeat(100) % 2
+    readings = rng.normal(size=(60, 3)).repeat(100, axis=0) + 0.003 * rng.normal(size=(6000, 3))
+    assert design_of(states, readings).relevance < 0.1
+
+
+def test_rows_sorted_by_a_reading_serve_as_well():
+    (states, readings), fresh = gaussian_rows(2000), gaussian_rows(20_000, seed=1)
+    order = readings[:, 0].argsort()
+    losses = [design_of(states[rows], readings[rows], levels=4).score(*fresh).log_loss for rows in (order, ...)]
+    assert losses[0] == pytest.approx(losses[1], abs=0.015)
+
+
 def test_the_discount_keeps_the_entropies():
     states, readings = gaussian_rows(2000, 1)
     design = design_of(states, readings.repeat(4, axis=1))

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from ibnumba.scenarios.measured.samples import Samples
-from ibnumba.scenarios.measured.validation import last_blocks, validate
+from ibnumba.scenarios.measured.splits import last_blocks
+from ibnumba.scenarios.measured.validation import validate
 
 
 def test_the_last_rows_of_each_state_are_held_out():

@@ -1,0 +1,1 @@
+"""Tables of measurements, as users save them."""

@@ -1,0 +1,134 @@
+"""From a table to a design and the report on it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ibnumba.scenarios.measured.columns import listed
+from ibnumba.scenarios.measured.samples import Samples
+from ibnumba.scenarios.measured.states import BinnedSource, indices_in, state_names
+from ibnumba.scenarios.measured.validation import Rows, Validation
+from ibnumba.scenarios.records import text_table
+from ibnumba.tables.layout import Options
+from ibnumba.tables.table import Table
+
+Note = Callable[[str], object]
+MAX_SHOWN_THRESHOLDS = 7
+HEADINGS = {"model": "model", "held_out": "held out", "equal_frequency": "held out, equal-frequency thresholds"}
+
+
+@contextmanager
+def reading(path: Path, options: Options, text: Sequence[str], note: Note) -> Iterator[Table]:
+    """The table, with the file's name put before each note on it and each refusal."""
+    try:
+        table = Table(path, options, text)
+        for each in table.notes:
+            note(f"{path}: {each}")
+        yield table
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+@dataclass
+class Study:
+    """The tables of one fit: `training` chooses the columns, and `test` finds the same ones by name."""
+
+    target: str
+    options: Options
+    state_case: str | None
+    note: Note
+
+    def training(
+        self, path: Path, columns: Sequence[str], exclude: Sequence[str], state_bins: int | None
+    ) -> tuple[Samples, dict[str, str]]:
+        """The samples, and the reason for each column that was passed over."""
+        with reading(path, self.options, [self.target], self.note) as table:
+            target, chosen, skipped = table.place(self.target), table.places(columns), {}
+            if target in chosen:
+                raise ValueError(f"the target {table.names[target]!r} cannot also be a sensor; take it from --columns")
+            self.target, unwanted = table.names[target], {target, *table.places(exclude)}
+            if not columns:
+                others = [place for place, name in enumerate(table.names) if name and place not in unwanted]
+                reasons = {place: table.why_not_sensor(place) for place in others}
+                skipped = {table.names[place]: reason for place, reason in reasons.items() if reason}
+                chosen = [place for place in others if not reasons[place]]
+            chosen = [place for place in chosen if place not in unwanted]
+            if not chosen:
+                reason = f" (skipped: {_with_reasons(skipped)})" if skipped else ""
+                raise ValueError(f"no column of readings is left{reason}; check --columns and --separator")
+            names = [table.names[place] for place in chosen]
+            return Samples.checked(*self._rows(path, table, names, False), names, state_bins), skipped
+
+    def test(self, path: Path, training: Samples) -> Rows:
+        with reading(path, self.options, [self.target], self.note) as table:
+            rows = self._rows(path, table, [str(name) for name in training.names], training.states.dtype.kind == "O")
+            indices_in(training.source, rows[0])  # Refuses unknown states before the work is done.
+            return rows
+
+    def _rows(self, path: Path, table: Table, names: list[str], as_text: bool) -> Rows:
+        readings = table.readings([table.place(name, numbered=False) for name in names])
+        states, known = table.states(table.place(self.target), self.state_case, as_text)
+        if known.all():
+            return states, readings
+        lines = table.lines[~known].tolist()
+        self.note(f"{path}: left out {len(lines):,} row(s) with no {self.target!r}, on line {listed(lines)}")
+        return states, readings[known]
+
+
+@dataclass(frozen=True)
+class Report:
+    """What `fit` prints."""
+
+    target: str
+    skipped: dict[str, str]
+    found: Validation
+
+    def to_json(self) -> dict[str, Any]:
+        design = self.found.design
+        sensors = [
+            {"name": name, "thresholds": each.thresholds.tolist(), "cell_labels": each.cell_labels.tolist()}
+            | {"entropy": float(entropy)}
+            for name, each, entropy in zip(design.network.names, design.quantizers, design.entropies, strict=True)
+        ]
+        return {
+            "target": self.target,
+            "states": state_names(design.network.source),
+            "skipped_columns": self.skipped,
+            "training_rows": self.found.training_rows,
+            "held_out_rows": self.found.held_out_rows,
+            "sensors": sensors,
+            **self.found.figures,
+        }
+
+    def to_text(self) -> str:
+        design, figures = self.found.design, self.found.figures
+        source = design.network.source
+        kind = "intervals" if isinstance(source, BinnedSource) else "states"
+        lines = [
+            f"Target {self.target!r} has {source.states} {kind}: {listed(state_names(source))}",
+            f"Designed on {self.found.training_rows:,} rows; {self.found.held_out_rows:,} held out",
+        ]
+        if self.skipped:
+            lines.append(f"Skipped columns: {_with_reasons(self.skipped)}")
+        sensors = [
+            (name, entropy, _some(each.thresholds, "{:.15g}"), _some(each.cell_labels, "{}", 1))
+            for name, each, entropy in zip(design.network.names, design.quantizers, design.entropies, strict=True)
+        ]
+        lines += ["", text_table(["sensor", "entropy (bit)", "thresholds", "indices"], sensors), ""]
+        units = {"information": " (bit)", "log_loss": " (bit)"}
+        rows = [
+            (name.replace("_", " ") + units.get(name, ""), *(column[name] for column in figures.values()))
+            for name in figures["model"]
+        ]
+        return "\n".join([*lines, text_table(["", *(HEADINGS[name] for name in figures)], rows)])
+
+
+def _with_reasons(skipped: dict[str, str]) -> str:
+    return ", ".join(f"{name!r} ({reason})" for name, reason in skipped.items())
+
+
+def _some(values: Any, form: str, extra: int = 0) -> str:
+    shown = [form.format(value) for value in values[: MAX_SHOWN_THRESHOLDS + extra]]
+    return " ".join(shown + ["..."] * (len(shown) < len(values))) or "none"

@@ -1,0 +1,163 @@
+import csv
+import re
+
+import numpy as np
+import pytest
+
+from ibnumba.tables.layout import Options
+from ibnumba.tables.table import Table
+
+CLEAN = "Temp,Light,Room\n20.5,0,hall\n-21.25,,lab\n22,430,hall\n"
+READINGS = [[20.5, 0], [-21.25, np.nan], [22, 430]]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, text=(), **options):
+        (tmp_path / "t.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return Table(tmp_path / "t.csv", Options(**options), text)
+
+    return read
+
+
+def contents(table):
+    readings = table.readings([table.place("Temp"), table.place("Light")])
+    return readings, table.states(table.place("Room"), None)[0].tolist()
+
+
+def with_each_row(form, header):
+    return header + "".join(form.format(n, row) for n, row in enumerate(CLEAN.splitlines()[1:], 1))
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        (CLEAN, {}),
+        (CLEAN.strip(), {}),
+        ("\ufeff" + CLEAN, {}),
+        (CLEAN.replace("\n", "\r\n"), {}),
+        (CLEAN.replace("\n", "\r"), {}),
+        (CLEAN.replace(",", ";"), {}),
+        (CLEAN.replace(",", "\t"), {}),
+        (CLEAN.replace(",", "|"), {}),
+        (CLEAN.replace(",", " , "), {}),
+        (CLEAN.replace(",,", ",NA,").replace(",", "   ").replace("\n", " \n  "), {}),
+        (CLEAN.replace(",", ":"), {"separator": ":"}),
+        (CLEAN.replace(",", ";").replace(".", ","), {"decimal": ","}),
+        (CLEAN.replace("-", "\N{MINUS SIGN}"), {}),
+        (CLEAN.replace(",,", ",nan ,"), {}),
+        (CLEAN.replace(",,", ",-999.0,"), {"missing": ("-999",)}),
+        (CLEAN.replace("Temp,Light,Room", " TEMP,light ,room"), {}),
+        ("\n" + CLEAN.replace("\n", "\n\n,,\n  \n"), {}),
+        (CLEAN.replace("\n", ",\n"), {}),
+        (re.sub("([^,\n]+)", r'"\1"', CLEAN), {}),
+        ('A "title\n\n' + CLEAN, {"skip_rows": 1}),
+        (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+        (with_each_row("{1},\n", "Temp,Light,Room\n"), {}),
+        (with_each_row('"{}",{}\n', "Temp,Light,Room\n"), {}),
+        (with_each_row('"{}",{},\n', "Temp,Light,Room,\n"), {}),
+        (with_each_row("{},{}\n", ",Temp,Light,Room\n"), {}),
+        (with_each_row("row {},{}\n", "Temp,Light,Room\n"), {"row_labels": True}),
+        (with_each_row('"two\nlines, {}",{}\n', '"a\nnote",Temp,Light,Room\n'), {}),
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(read, content, options):
+    readings, states = contents(read(content, ["Room"], **options))
+    np.testing.assert_array_equal(readings, READINGS)
+    assert states == ["hall", "lab", "hall"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no rows"),
+        ("Temp,Light,Room\n", "no rows under the header"),
+        ("Readings of May\n\n" + CLEAN, "--skip-rows 2"),
+        ("Readings of May,,\n" + CLEAN, "--skip-rows 1"),
+        (CLEAN.replace(",", ";").replace(".", ","), "line 2, column 'Temp': '20,5' is not a number; give --decimal ,"),
+        (CLEAN.replace("430", '"1,430.5"'), "line 4.*thousands"),
+        (CLEAN.replace(",,", ",ERR,"), "line 3, column 'Light'.*--missing 'ERR'"),
+        (CLEAN.replace(",,", ","), "line 3 has 2 field"),
+        (CLEAN + "1,2,hall,4\n", "line 5 has 4 field"),
+        (CLEAN.replace("lab", '"lab'), "line 3 has a stray quotation mark"),
+        (CLEAN.replace("lab", "Hall"), "line 3.*--state-case"),
+        (CLEAN.replace("Light", "Temp"), "2 columns are named 'Temp'"),
+        (CLEAN.replace("Light", "Lihgt"), "did you mean 'Lihgt'"),
+        (CLEAN.replace("lab", "café").encode("cp1252"), "--encoding"),
+        (CLEAN.encode("utf-16-le"), "--encoding"),
+        (CLEAN.split("\n", 1)[1], "no header"),
+        (with_each_row("{1},7\n", "Temp,Light,Room\n"), "3 name.*4 fields"),
+        (with_each_row("{},{},\n", "Temp,Light,Room,Note\n"), "--row-labels or --no-row-labels"),
+        ("0,1,2\n5,7,1\n6,8,2\n", "--header or --no-header"),
+        ("ERR,7,1\n5,7,1\n6,8,2\n", "--header or --no-header"),
+    ],
+)
+def test_a_refusal_names_the_cause(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        contents(read(content, ["Room"]))
+
+
+@pytest.mark.parametrize("first", ["-64\t-56\t1", "-64\t\tlab", "\t\t1"])
+def test_the_first_row_of_a_file_without_header_is_kept(read, first):
+    last = first.split("\t")[-1]
+    table = read(f"{first}\n-68\t-57\t{last}\n-63\t-60\t{last}\n")
+    assert table.names == ["column1", "column2", "column3"] and table.lines.tolist() == [1, 2, 3]
+    assert table.place("3") == 2 and "no header" in table.notes[0]
+
+
+def test_numbers_as_names(read):
+    table = read("2,1,400\n5,7,1\n6,8,2\n", header=True)
+    assert table.readings([table.place("1")]).tolist() == [[7], [8]]
+
+
+@pytest.mark.parametrize(
+    ("written", "states"),
+    [
+        (["1", "2.0", "NA", ""], [1, 2]),
+        (["1.5", "2"], [1.5, 2.0]),
+        (["None", "NA", "leak ", ""], ["None", "NA", "leak"]),
+        (["007", "7"], ["007", "7"]),
+        (["1", "2", "other"], ["1", "2", "other"]),
+        (["True", "False"], ["True", "False"]),
+        (["é", "e\N{COMBINING ACUTE ACCENT}"], ["é", "é"]),
+    ],
+)
+def test_states_keep_their_type(read, written, states):
+    found, known = read("x,s\n" + "".join(f"0,{each}\n" for each in written), ["s"]).states(1, None)
+    assert repr(found.tolist()) == repr(states) and known.tolist() == [n < len(states) for n in range(len(written))]
+
+
+def test_columns_that_are_no_sensors(read):
+    rows = "".join(f"{n},{45000 + n / 9},05.03.2024,,{n / 3},{'ERR' if n == 9 else n % 3}\n" for n in range(30))
+    table = read("id,Time,day,spare,sweep,faulty\n" + rows)
+    clock, text = "a counter or clock", "not numeric, such as '05.03.2024'"
+    assert [table.why_not_sensor(place) for place in range(6)] == [clock, clock, text, "empty", None, None]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_tables_come_back_cell_for_cell(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    numbers = rng.normal(size=(12, 2)) * 10.0 ** rng.integers(-30, 30, (12, 2))
+    notes = ["x" + "".join(rng.choice(list("a,;\t|\"'\n #\\"), rng.integers(5))) for _ in numbers]
+    with (tmp_path / "t.csv").open("w", newline="") as file:
+        writer = csv.writer(file, delimiter=",;\t|"[seed % 4], quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(["a", "note", "b"])
+        for (a, b), note in zip(numbers.tolist(), notes, strict=True):
+            writer.writerows([[]] * rng.integers(2) + [[a, note, b]])
+    table = Table(tmp_path / "t.csv", Options(), ["note"])
+    assert np.allclose(table.readings([0, 2]), numbers, rtol=1e-14, atol=0) and table.text(1) == notes
+
+
+def test_damaged_tables_are_read_or_refused(read):
+    rng, refused = np.random.default_rng(0), 0
+    for _ in range(300):
+        characters = list(CLEAN)
+        for place in rng.integers(len(characters), size=rng.integers(1, 5)):
+            characters[place] = rng.choice(["", *',;\t"\n\r e1.-'])
+        try:
+            table = read("".join(characters), ["3"])
+            assert len(table.readings([0, 1])) == len(table.states(2, None)[1]) == len(table.lines)
+        except ValueError as error:
+            assert type(error) is ValueError  # Not one of pandas' own.
+            refused += 1
+    assert 0 < refused < 300
