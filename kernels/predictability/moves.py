@@ -3,214 +3,231 @@
 The alternation holds the codewords and the estimator still while a bin moves. Here each move of a bin, and each merger
 of two cells, is scored with both already answering it. A kick then merges two cells and splits another, and is kept if
 the descent from there ends lower. The objective is D + weight max(Pe - allowance, 0). See `alternation` for features.
+
+The helpers index the tables in place, with unsigned columns: slices and wraparound tests would cost more than the sums.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ibnumba.kernels.arrays import Floats, Ints, IntVector, Matrix, OutIntVector, Vector
+from ibnumba.kernels.arrays import Floats, IntMatrix, Ints, IntVector, Matrix, OutIntVector, Vector
 from ibnumba.kernels.jit import helper, kernel
 
 NEGLIGIBLE = 1e-14  # A cell's mass, or a gain as a share of the scale of the objective, that may be only rounding.
 DRAWS = 4  # Uniform numbers that one kick takes.
+PATIENCE = 0.4  # The share of the kicks that may fail in a row.
+TOP, SECOND, REST = range(3)  # For each y2: the two largest p(index, y2), and the largest once a bin has left its cell.
+SIZE, CHANGED = range(2)  # For each cell: its number of bins, and the last sweep that changed it.
 
 
-class Search(NamedTuple):
-    rows: Floats  # For each bin, its features and then its row of p(y1, y2).
-    features: int
-    groups: Ints
-    weight: float
-    allowance: float
-    least_gain: float
+class Cells(NamedTuple):
+    """The columns of `sums` and `leaders` match those of the bins' rows: features, then mass, then p(y1, y2)."""
+
     labels: Ints
-    sums: Floats  # Of the rows in each cell; the extra last row is scratch.
+    sums: Floats
     costs: Floats
-    sizes: Ints
-    leaders: Floats  # For each y2, the largest and the second largest p(index, y2).
+    counts: Ints
+    leaders: Floats
 
 
 @helper
-def cost_with(sums: Floats, sign: float, row: Floats, features: int, groups: Ints) -> float:
-    """The distortion of the cell whose sums are sums + sign * row."""
+def cost_with(sums: Floats, cell: int, sign: float, rows: Floats, row: int, features: int, groups: Ints) -> float:
+    """The distortion of a cell with the sums sums[cell] + sign * rows[row]."""
     cost = 0.0
     if len(groups) == 0:
-        for feature in range(1, features):
-            cost -= (sums[feature] + sign * row[feature]) ** 2
-        mass = sums[0] + sign * row[0]
+        for i in range(np.uint64(1), np.uint64(features)):
+            cost -= (sums[cell, i] + sign * rows[row, i]) ** 2
+        mass = sums[cell, 0] + sign * rows[row, 0]
         return cost / mass if mass > NEGLIGIBLE else 0.0
     for group in range(len(groups) - 1):
         least = np.inf
-        for candidate in range(groups[group], groups[group + 1]):
-            least = min(least, sums[candidate] + sign * row[candidate])
+        for i in range(np.uint64(groups[group]), np.uint64(groups[group + 1])):
+            least = min(least, sums[cell, i] + sign * rows[row, i])
         cost += least
     return cost
 
 
 @helper
-def hits_with(others: Floats, cell: Floats, row: Floats) -> float:
-    """The probability of a right guess once `row` joins `cell`, against the best of the `others`."""
-    hits = 0.0
-    for other in range(len(others)):
-        joined = cell[other] + row[other]
-        hits += joined if joined > others[other] else others[other]
+def hits_gained(
+    leaders: Floats, rival: int, sums: Floats, cell: int, rows: Floats, row: int, first: int, end: int
+) -> float:
+    """The rise in the probability of a right guess once rows[row] joins the cell, against leaders[rival]."""
+    gain = 0.0
+    for i in range(np.uint64(first), np.uint64(end)):
+        joined, other = sums[cell, i] + rows[row, i], leaders[rival, i]
+        gain += (joined if joined > other else other) - leaders[TOP, i]
+    return gain
+
+
+@helper
+def rank(cells: Cells, first: int, end: int) -> float:
+    """Refresh the leaders in these columns; return the probability of a right guess there."""
+    leaders, sums, hits = cells.leaders, cells.sums, 0.0
+    for i in range(np.uint64(first), np.uint64(end)):
+        leaders[TOP, i], leaders[SECOND, i] = 0.0, 0.0
+    for cell in range(len(sums)):
+        for i in range(np.uint64(first), np.uint64(end if cells.counts[SIZE, cell] else first)):
+            value, top, second = sums[cell, i], leaders[TOP, i], leaders[SECOND, i]
+            lower, leaders[TOP, i] = top if value > top else value, value if value > top else top
+            leaders[SECOND, i] = lower if lower > second else second
+    for i in range(np.uint64(first), np.uint64(end)):
+        hits += leaders[TOP, i]
     return hits
 
 
 @helper
-def penalty(search: Search, hits: float) -> float:
-    return search.weight * max(1.0 - hits - search.allowance, 0.0)
+def place(cells: Cells, rows: Floats, spans: Ints, features: int, y: int, cell: int, sign: float, clock: int) -> None:
+    """Add the bin to the cell, or with sign -1 take it out. The cell's cost is left to the caller."""
+    cells.labels[y], cells.counts[CHANGED, cell] = cell, clock
+    cells.counts[SIZE, cell] += int(sign)
+    for first, end in ((np.int64(0), features + 1), (spans[y, 0], spans[y, 1])):
+        for i in range(np.uint64(first), np.uint64(end)):
+            cells.sums[cell, i] += sign * rows[y, i]
 
 
 @helper
-def rank(search: Search) -> float:
-    """Refresh the leaders; return the probability of a right guess."""
-    top, second, hits = search.leaders[0], search.leaders[1], 0.0
-    for other in range(len(top)):
-        top[other], second[other] = 0.0, 0.0
-    for level in range(len(search.costs)):
-        cell = search.sums[level, search.features :]
-        for other in range(len(top) if search.sizes[level] > 0 else 0):
-            value, best = cell[other], top[other]
-            lower, top[other] = best if value > best else value, value if value > best else best
-            second[other] = lower if lower > second[other] else second[other]
-    for other in range(len(top)):
-        hits += top[other]
-    return hits
-
-
-@helper
-def place(search: Search, y: int, level: int, sign: float) -> None:
-    """Add the bin to the cell, or with sign -1 take it out."""
-    sums, row = search.sums[level], search.rows[y]
-    search.labels[y] = level
-    search.sizes[level] += int(sign)
-    search.costs[level] = cost_with(sums, sign, row, search.features, search.groups)
-    for i in range(len(row)):
-        sums[i] += sign * row[i]
-
-
-@helper
-def move(search: Search, y: int, level: int) -> None:
-    if search.labels[y] != level:
-        place(search, y, search.labels[y], -1.0)
-        place(search, y, level, 1.0)
-
-
-@helper
-def sweep(search: Search, backwards: bool) -> bool:
-    """Move each bin in turn to its best cell; return whether any moved."""
-    size, features, hits, moved = len(search.labels), search.features, rank(search), False
-    top, second, others = search.leaders[0], search.leaders[1], search.sums[-1, features:]
-    for turn in range(size):
-        y = size - 1 - turn if backwards else turn
-        home, row, chances = search.labels[y], search.rows[y], search.rows[y, features:]
-        own, mass = search.sums[home, features:], 0.0
-        for other in range(len(others)):
-            left, rival = own[other] - chances[other], second[other] if own[other] >= top[other] else top[other]
-            others[other] = left if left > rival else rival
-            mass += others[other] + chances[other]
-        leaving = cost_with(search.sums[home], -1.0, row, features, search.groups) - search.costs[home]
-        best, least, hope = home, penalty(search, hits) - search.least_gain, penalty(search, mass)
-        for level in range(len(search.costs)):
-            change = leaving + cost_with(search.sums[level], 1.0, row, features, search.groups) - search.costs[level]
-            if level != home and change + hope < least:
-                change += penalty(search, hits_with(others, search.sums[level, features:], chances))
-                if change < least:
-                    best, least = level, change
+def sweep(
+    cells: Cells, rows: Floats, spans: Ints, features: int, groups: Ints, goal: tuple[float, float, float],
+    clock: int, since: int,
+) -> bool:  # fmt: skip
+    """Move each bin to its best cell, if either cell changed after sweep `since`; return whether any bin moved."""
+    labels, sums, costs, counts, leaders = cells
+    weight, allowance, least_gain = goal
+    excess, moved = 1.0 - allowance - rank(cells, features + 1, rows.shape[1]), False
+    for turn in range(len(labels)):
+        y = len(labels) - 1 - turn if clock % 2 else turn
+        home, first, end = labels[y], spans[y, 0], spans[y, 1]
+        leaving = cost_with(sums, home, -1.0, rows, y, features, groups) - costs[home]
+        best, least, best_gain, hope, ready, tried_empty = home, -least_gain, 0.0, rows[y, features], False, False
+        for cell in range(len(sums)):
+            is_empty = counts[SIZE, cell] == 0
+            if cell == home or max(counts[CHANGED, home], counts[CHANGED, cell]) <= since or (is_empty and tried_empty):
+                continue
+            tried_empty = tried_empty or is_empty
+            change = leaving + cost_with(sums, cell, 1.0, rows, y, features, groups) - costs[cell]
+            if change - weight * hope >= least:
+                continue
+            if not ready:
+                ready = True
+                for i in range(np.uint64(first), np.uint64(end)):
+                    own, top = sums[home, i], leaders[TOP, i]
+                    left, rival = own - rows[y, i], leaders[SECOND, i] if own >= top else top
+                    leaders[REST, i] = left if left > rival else rival
+                    hope += leaders[REST, i] - top
+            gain = hits_gained(leaders, np.int64(REST), sums, cell, rows, y, first, end)
+            change += weight * (max(excess - gain, 0.0) - max(excess, 0.0))
+            if change < least:
+                best, least, best_gain = cell, change, gain
         if best != home:
-            move(search, y, best)
-            hits, moved = rank(search), True
+            for cell, sign in ((home, -1.0), (best, 1.0)):
+                costs[cell] = cost_with(sums, cell, sign, rows, y, features, groups)
+                place(cells, rows, spans, features, y, cell, sign, clock)
+            rank(cells, first, end)
+            excess, moved = excess - best_gain, True
     return moved
 
 
 @helper
-def best_merger(search: Search, first: int, last: int) -> tuple[int, int, float]:
-    """Of the cells from `first` to before `last`: the one to dissolve, its host, and the change in the objective."""
-    features, now = search.features, penalty(search, rank(search))
-    guest, host, least = first, first, np.inf
-    for a in range(first, last):
-        for b in range(len(search.costs)):
-            if not first <= b <= a and search.sizes[a] > 0 and search.sizes[b] > 0:
-                change = cost_with(search.sums[a], 1.0, search.sums[b], features, search.groups) - now
-                change -= search.costs[a] + search.costs[b]
-                change += penalty(
-                    search, hits_with(search.leaders[0], search.sums[a, features:], search.sums[b, features:])
-                )
-                if change < least:
-                    guest, host, least = a, b, change
-    return guest, host, least
+def best_merger(
+    cells: Cells, features: int, groups: Ints, goal: tuple[float, float, float], first: int, end: int, least: float
+) -> tuple[int, int]:
+    """The cell in [first, end) to dissolve and its host, if that changes the objective by less than `least`."""
+    _, sums, costs, counts, leaders = cells
+    weight, allowance, _ = goal
+    guest, host, excess = first, first, 1.0 - allowance - rank(cells, features + 1, sums.shape[1])
+    for a in range(first, end):
+        for b in range(len(sums) if counts[SIZE, a] else 0):
+            if counts[SIZE, b] > 0 and not first <= b <= a:
+                change = cost_with(sums, a, 1.0, sums, b, features, groups) - costs[a] - costs[b]
+                if change - weight * min(sums[a, features], sums[b, features]) < least:
+                    gain = hits_gained(leaders, np.int64(TOP), sums, a, sums, b, features + 1, sums.shape[1])
+                    change += weight * (max(excess - gain, 0.0) - max(excess, 0.0))
+                    if change < least:
+                        guest, host, least = a, b, change
+    return guest, host
 
 
 @helper
-def merge(search: Search, guest: int, host: int) -> None:
-    for y in range(len(search.labels)):
-        if search.labels[y] == guest:
-            move(search, y, host)
+def relabel(
+    cells: Cells, rows: Floats, spans: Ints, features: int, groups: Ints, labels: Ints, clock: int
+) -> None:  # fmt: skip
+    """Take on `labels`, summing the cells that change afresh, so that rounding does not build up."""
+    for y in range(len(labels)):
+        if labels[y] != cells.labels[y]:
+            cells.counts[CHANGED, labels[y]], cells.counts[CHANGED, cells.labels[y]] = clock, clock
+    for cell in range(len(cells.sums)):
+        if cells.counts[CHANGED, cell] == clock:
+            cells.counts[SIZE, cell] = 0
+            for i in range(rows.shape[1]):
+                cells.sums[cell, i] = 0.0
+    for y in range(len(labels)):
+        if cells.counts[CHANGED, labels[y]] == clock:
+            place(cells, rows, spans, features, y, labels[y], 1.0, clock)
+    for cell in range(len(cells.sums)):
+        if cells.counts[CHANGED, cell] == clock:
+            cells.costs[cell] = cost_with(cells.sums, cell, 0.0, cells.sums, cell, features, groups)
 
 
 @helper
-def kick(search: Search, draws: Floats) -> None:
-    """Free a level. Give it the bins of a random bin's cell that lie beyond that bin in a random feature."""
-    levels, pivot = len(search.costs), int(draws[0] * len(search.labels))
-    free = int(draws[1] * levels)
-    for level in range(levels if draws[3] < 0.7 else 0):
-        free = level if search.sizes[level] == 0 else free
-    merge(search, free, best_merger(search, free, free + 1)[1])
-    home, side = search.labels[pivot], 1.0 if int(2e6 * draws[3]) % 2 else -1.0
-    lowest = 1 if len(search.groups) == 0 else 0
-    feature, bound = lowest + int(draws[2] * (search.features - lowest)), 0.0
-    for turn in range(len(search.labels) + 1):
-        y = pivot if turn == 0 else turn - 1
-        if search.labels[y] == home:
-            mass = 0.0
-            for i in range(search.features, search.rows.shape[1]):
-                mass += search.rows[y, i]
-            position = side * search.rows[y, feature] / mass
-            bound = position if turn == 0 else bound
-            if turn > 0 and position >= bound:
-                move(search, y, free)
+def split(rows: Floats, features: int, feature: int, side: float, pivot: int, free: int, labels: Ints) -> None:
+    """Give `free` the bins of the pivot's cell that lie on one side of the pivot in this feature."""
+    home, bound = labels[pivot], side * (rows[pivot, feature] / rows[pivot, features])
+    for y in range(len(labels)):
+        if y == pivot or (labels[y] == home and side * (rows[y, feature] / rows[y, features]) >= bound):
+            labels[y] = free
 
 
 @kernel()
 def improve(
-    rows: Matrix, features: int, groups: IntVector, levels: int, weight: float, allowance: float, scale: float,
-    draws: Matrix, sweeps: int, labels: OutIntVector,
+    rows: Matrix, spans: IntMatrix, features: int, groups: IntVector, levels: int, weight: float, allowance: float,
+    scale: float, draws: Matrix, sweeps: int, labels: OutIntVector,
 ) -> tuple[Vector, bool]:  # fmt: skip
     """Descend from `labels`, then try a kick for each row of `draws`, in at most `sweeps` passes over the bins.
 
-    Returns the objective, up to the constant, after each descent that lowered it, and whether the best one ended.
+    A bin's row holds its features, its mass and p(y1, y2), which is zero outside the columns in `spans`. Returns the
+    objective, up to the constant, after each descent that lowered it, and whether the best of those ended.
     """
-    size, history, kept, ended = len(labels), np.empty(len(draws) + 1), 0, False
-    search = Search(
-        rows, features, groups, weight, allowance, NEGLIGIBLE * (scale + weight), np.empty(size, np.int64),
-        np.empty((levels + 1, rows.shape[1])), np.empty(levels), np.empty(levels, np.int64),
-        np.empty((2, rows.shape[1] - features)),
+    size, history, proposal = len(labels), np.empty(len(draws) + 1), np.empty(len(labels), np.int64)
+    cells = Cells(
+        np.empty(size, np.int64), np.empty((levels, rows.shape[1])), np.empty(levels), np.empty((2, levels), np.int64),
+        np.empty((3, rows.shape[1])),
     )  # fmt: skip
+    goal, clock, kept, ended = (weight, allowance, NEGLIGIBLE * (scale + weight)), np.int64(1), 0, False
+    lucky = 0
+    for cell in range(levels):
+        cells.counts[CHANGED, cell] = clock
+    for y in range(size):
+        cells.labels[y] = labels[y]
     for trial in range(len(draws) + 1):
-        for level in range(levels):
-            search.costs[level], search.sizes[level] = 0.0, 0
-            for i in range(rows.shape[1]):
-                search.sums[level, i] = 0.0
-        for y in range(size):
-            place(search, y, labels[y], 1.0)
-        if trial > 0:
-            kick(search, draws[trial - 1])
-        settled = False
-        while sweeps > 0 and not settled:
-            sweeps -= 1
-            if not sweep(search, sweeps % 2 == 0):
-                guest, host, change = best_merger(search, int(np.int64(0)), levels)  # A literal would compile twice.
-                settled = change >= -search.least_gain
-                merge(search, guest, guest if settled else host)
-        value = penalty(search, rank(search))
-        for level in range(levels):
-            value += search.costs[level]
-        if trial == 0 or value < history[kept - 1] - search.least_gain:
-            history[kept], ended = value, settled
-            kept += 1
+        relabel(cells, rows, spans, features, groups, labels, clock)
+        clock += 3  # The kept labels need no second look.
+        free = int(draws[trial - 1, 0] * levels) if trial > 0 else 0
+        for cell in range(levels if trial > 0 and draws[trial - 1, 1] < 0.7 else 0):
+            free = cell if cells.counts[SIZE, cell] == 0 else free
+        kicking, settled, last = trial > 0, False, clock + sweeps
+        while clock < last and not settled:
+            since = clock - 2 if trial > 0 else 0
+            if kicking or not sweep(cells, rows, spans, features, groups, goal, clock, since):
+                first, end, least = (free, free + 1, np.inf) if kicking else (0, levels, -goal[2])
+                guest, host = best_merger(cells, features, groups, goal, first, end, least)
+                for y in range(size):
+                    proposal[y] = host if cells.labels[y] == guest else cells.labels[y]
+                if kicking:
+                    draw, lowest = draws[trial - 1], 0 if len(groups) else 1
+                    feature, side = lowest + int(draw[2] * (features - lowest)), draw[1] * 1e6 % 1 - 0.5
+                    split(rows, features, feature, side, int(draw[3] * size), free, proposal)
+                relabel(cells, rows, spans, features, groups, proposal, clock)
+                kicking, settled = False, guest == host and not kicking
+            clock += 1
+        sweeps = last - clock
+        value = weight * max(1.0 - allowance - rank(cells, features + 1, rows.shape[1]), 0.0)
+        for cell in range(levels):
+            value += cells.costs[cell]
+        if trial == 0 or value < history[kept - 1] - goal[2]:
+            history[kept], kept, ended, lucky = value, kept + 1, settled, trial
             for y in range(size):
-                labels[y] = search.labels[y]
-        if sweeps == 0:
+                labels[y] = cells.labels[y]
+        if sweeps == 0 or trial - lucky > PATIENCE * len(draws):
             break
     return history[:kept], ended

@@ -109,11 +109,11 @@ def take_step(edges: Floats, step: Floats, moved: Floats) -> int:
 
 @kernel()
 def refine(
-    start: Vector, rho: float, sigma: float, weight: float, rule: Matrix, tol: float, steps: int, rival: float
-) -> tuple[Vector, Vector, bool, Vector]:
-    """Descend from the edges `start`, giving up once the Lagrangian plainly cannot fall below `rival`.
+    start: Vector, rho: float, sigma: float, weight: float, rule: Matrix, tol: float, steps: int
+) -> tuple[Vector, Vector, bool]:
+    """Descend from the edges `start` for at most `steps` steps.
 
-    Returns the edges, the falling Lagrangians, whether they converged, and the gradient at the edges.
+    Returns the edges, the falling Lagrangians, and whether they converged.
     """
     room = len(start) + 2
     # Index `held` is the best point so far; the other is the trial.
@@ -144,9 +144,8 @@ def refine(
         else:
             damping = max(5 * damping, 0.03)
         promised = solve_step(size, damping, hessian[held], first[held], hessian[2], work[held])
-        value = history[taken - 1]
-        converged = promised <= tol * value + 1e-15
-        if converged or (taken > 2 and value - 10 * promised - 2 * (history[taken - 2] - value) > rival):
+        converged = promised <= tol * history[taken - 1] + 1e-15
+        if converged:
             break
         trial_size = take_step(edges[held, :size], work[held, STEP], edges[1 - held])
-    return edges[held, :size], history[:taken], converged, work[held, GRADIENT, :size]
+    return edges[held, :size], history[:taken], converged

@@ -1,9 +1,10 @@
-"""The least squared error of weighted points on a line, whose best cells are intervals."""
+"""Cells that are intervals, by dynamic programming. For the squared error of points on a line, they are the best."""
 
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.partition import best_intervals, cuts_of
+from ibnumba.kernels.predictability.chains import cheapest_intervals
 from ibnumba.scenarios import checks
 
 # Running totals resolve errors down to some 1e-16 of the variance; below this share they are taken again, closer up.
@@ -19,7 +20,16 @@ def interval_labels(points: Floats, masses: Floats, levels: int, charges: Floats
     np.cumsum(masses, out=totals[0, 1:])
     np.cumsum(masses * (points - masses @ points), out=totals[1, 1:])
     costs, starts = best_intervals(totals, np.empty(0), np.zeros(size) if charges is None else charges, levels, True)
-    cuts = cuts_of(starts, levels if charges is None else int(costs.argmin()))
+    return _labels(cuts_of(starts, levels if charges is None else int(costs.argmin())))
+
+
+def candidate_labels(costs: Floats, levels: int, charges: Floats) -> Ints:
+    """The same for ordered bins with a cost for each candidate codeword."""
+    least, starts = cheapest_intervals(costs, charges, levels)
+    return _labels(cuts_of(starts, int(least.argmin())))
+
+
+def _labels(cuts: Ints) -> Ints:
     return np.repeat(np.arange(len(cuts) - 1), np.diff(cuts))
 
 

@@ -12,7 +12,7 @@ from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.predictability.alternation import encode, respond
 from ibnumba.kernels.predictability.moves import DRAWS, improve
 from ibnumba.scenarios import checks
-from ibnumba.scenarios.predictability.intervals import interval_labels, least_squares_labels
+from ibnumba.scenarios.predictability.intervals import candidate_labels, interval_labels, least_squares_labels
 from ibnumba.scenarios.predictability.settings import Settings
 from ibnumba.scenarios.progress import track
 
@@ -20,8 +20,9 @@ CHARGE_SHARES = (1.0, 0.5, 0.2, 0.0)
 RANDOM_STARTS = 4
 SCREENING_TOL = 1e-4
 KICKS_PER_BIN, MOST_KICKS = 12, 600
+HINTED_EFFORT = 0.3  # Along a curve, each search inherits the gains of its neighbours.
 # Rough counts of arithmetic operations: for all kicks of one search, and for one call of a kernel.
-KICKING_WORK, CALL_WORK = 6e7, 2e8
+KICKING_WORK, CALL_WORK = 2e8, 2e8
 
 
 class Labelling(NamedTuple):
@@ -56,10 +57,10 @@ class Table:
             labels = least_squares_labels(self._positions, self._masses, levels)
             return Labelling(labels, np.array([self._state(labels).lagrangian(0.0)]), True)
         rng, tol = np.random.default_rng(settings.seed), max(settings.tol, SCREENING_TOL)
-        starts = itertools.chain(map(self._state, hints), self._starts(weight, levels, rng))
+        starts = self._starts(weight, levels, hints, rng)
         screened = sorted((state.alternate(weight, tol, settings.max_iterations) for state in starts), key=_value)
         best = min((self._finish(found, weight, settings) for found in screened[:3]), key=_value)
-        return self.kicked(best, weight, settings)
+        return self.kicked(best, weight, settings, effort=HINTED_EFFORT if hints else 1.0)
 
     def descend(self, labels: Ints, weight: float, settings: Settings) -> Labelling:
         """The local minimum next to `labels`."""
@@ -67,12 +68,14 @@ class Table:
         found = self._state(labels).alternate(weight, settings.tol, settings.max_iterations)
         return found if settings.restarts is not None else self._finish(found, weight, settings)
 
-    def kicked(self, start: Labelling, weight: float, settings: Settings, allowance: float = 0.0) -> Labelling:
+    def kicked(
+        self, start: Labelling, weight: float, settings: Settings, allowance: float = 0.0, effort: float = 1.0
+    ) -> Labelling:
         """The best that a fixed effort finds around `start`, with errors up to `allowance` free of charge."""
-        kicks = min(KICKS_PER_BIN * len(self.joint), MOST_KICKS)
+        kicks = int(effort * min(KICKS_PER_BIN * len(self.joint), MOST_KICKS))
         draws = np.random.default_rng([settings.seed, 1]).random((kicks, DRAWS))
-        found = self._improve(start, weight, settings, allowance, draws, self._sweeps(KICKING_WORK, settings))
-        return found if found.converged else self._finish(found, weight, settings, allowance)
+        found = self._improve(start, weight, settings, allowance, draws, self._sweeps(effort * KICKING_WORK, settings))
+        return self._finish(found, weight, settings, allowance)
 
     def _finish(self, found: Labelling, weight: float, settings: Settings, allowance: float = 0.0) -> Labelling:
         sweeps = min(self._sweeps(CALL_WORK, settings), settings.max_iterations)
@@ -85,7 +88,8 @@ class Table:
     def _improve(
         self, start: Labelling, weight: float, settings: Settings, allowance: float, draws: Floats, sweeps: int
     ) -> Labelling:
-        labels, problem = start.labels.copy(), (self._rows, self.features.shape[1], self.groups, self._levels(settings))
+        labels = start.labels.copy()
+        problem = *self._rows, self.features.shape[1], self.groups, self._levels(settings)
         values, ended = improve(*problem, weight, allowance, self._scale, draws, sweeps, labels)
         values = np.maximum(values + self.constant, 0.0)
         return Labelling(labels, np.concatenate((start.history, values[values < _value(start)])), ended)
@@ -96,7 +100,7 @@ class Table:
 
     def _levels(self, settings: Settings) -> int:
         levels = min(settings.levels, len(self.joint))
-        checks.table_size("levels", levels * (self.features.shape[1] + self.joint.shape[1]))
+        checks.table_size("levels", (levels + 1) * max(len(self.joint), self.features.shape[1] + self.joint.shape[1]))
         return levels
 
     def _restart(self, weight: float, settings: Settings, restarts: int) -> Labelling:
@@ -110,17 +114,28 @@ class Table:
 
         return min((run() for _ in track(range(restarts), restarts, "restart", settings.progress)), key=_value)
 
-    def _starts(self, weight: float, levels: int, rng: np.random.Generator) -> Iterator["Alternation"]:
-        """Intervals along the main axis, each cut charged for the errors across it; then random codewords."""
-        order = self._positions.argsort()
-        points, masses, charges = self._positions[order], self._masses[order], np.zeros(len(order))
-        if weight > 0:
+    def _intervals(self, weight: float, levels: int) -> Iterator[Ints]:
+        """The best intervals of an ordering of the bins, with each cut charged for the errors across it."""
+        orders, has_candidates = [self._positions.argsort()], len(self.groups) == 2
+        if has_candidates:  # Those of absolute error, and often a user's, come in a meaningful order.
+            orders.append(self.features.argmin(axis=1).argsort(kind="stable"))
+        for order in orders:
             below = self.joint[order].cumsum(axis=0)
-            charges[1:] = weight * np.minimum(below, below[-1] - below).sum(axis=1)[:-1]
-        for share in CHARGE_SHARES if weight > 0 else (0.0,):
-            labels = np.empty(len(order), np.int64)
-            labels[order] = interval_labels(points, masses, levels, share * charges)
-            yield self._state(labels)
+            charges = np.insert(weight * np.minimum(below, below[-1] - below).sum(axis=1)[:-1], 0, 0.0)
+            for share in CHARGE_SHARES if weight > 0 else (0.0,):
+                labels = np.empty(len(order), np.int64)
+                if has_candidates:
+                    labels[order] = candidate_labels(self.features[order], levels, share * charges)
+                else:
+                    labels[order] = interval_labels(
+                        self._positions[order], self._masses[order], levels, share * charges
+                    )
+                yield labels
+
+    def _starts(
+        self, weight: float, levels: int, hints: Sequence[Ints], rng: np.random.Generator
+    ) -> Iterator["Alternation"]:
+        yield from map(self._state, itertools.chain(hints, self._intervals(weight, levels)))
         for _ in range(RANDOM_STARTS):
             state = self._seeded(levels, np.sqrt(self._masses), rng)
             state.step(0.0)
@@ -174,8 +189,11 @@ class Table:
         return np.asarray(self.joint.sum(axis=1))
 
     @functools.cached_property
-    def _rows(self) -> Floats:
-        return np.hstack((self.features, self.joint))
+    def _rows(self) -> tuple[Floats, Ints]:
+        """Each bin's features, mass and p(y1, y2), and the columns outside which the last is negligible."""
+        matters = self.joint > 1e-17 * self._masses[:, None]
+        spans = np.column_stack((matters.argmax(axis=1), matters.shape[1] - matters[:, ::-1].argmax(axis=1)))
+        return np.column_stack((self.features, self._masses, self.joint)), spans + self.features.shape[1] + 1
 
     @functools.cached_property
     def by_bin(self) -> tuple[Floats, Floats]:

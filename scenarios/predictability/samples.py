@@ -19,6 +19,7 @@ from ibnumba.scenarios.predictability.distortion import CostMatrix, as_vectors, 
 from ibnumba.scenarios.predictability.finite import FiniteModel, summed_by
 
 MOST_DEFAULT_BINS, MAX_BINS = 256, 4096
+FEWEST_IN_BIN = 5
 MOST_CANDIDATES = 256  # Codewords on offer for each coordinate, under absolute error.
 CHUNK_ENTRIES = 2**20
 
@@ -56,8 +57,15 @@ def bin_edges(readings: Floats, bins: int) -> Floats:
     middles = values[:-1] / 2 + values[1:] / 2
     middles = np.where(middles > values[:-1], middles, values[1:])
     if len(values) > bins:
-        progress = counts.cumsum()[:-1] / len(readings) + (middles - values[0]) / (values[-1] - values[0])
-        middles = np.unique(middles[progress[:-1].searchsorted(np.arange(1, bins) * 2 / bins)])
+        below, kept, last = counts.cumsum()[:-1], [], 0
+        progress = below / len(readings) + (middles - values[0]) / (values[-1] - values[0])
+        # The estimator would memorise a bin with a sample or two.
+        fewest = min(max(len(readings) // (10 * bins), FEWEST_IN_BIN), len(readings) // bins)
+        for place in np.unique(progress[:-1].searchsorted(np.arange(1, bins) * 2 / bins)):
+            if min(below[place] - last, len(readings) - below[place]) >= fewest:
+                kept.append(place)
+                last = below[place]
+        middles = middles[np.array(kept, np.int64)]
     return checks.read_only(middles)
 
 

@@ -5,8 +5,9 @@ the other levels are shared among the gaps between those. Lattices of several sp
 single thresholds from gap to gap settles the second.
 """
 
+import itertools
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,11 +16,15 @@ import numpy as np
 from ibnumba.kernels.arrays import Floats
 from ibnumba.kernels.predictability.lattice import lattice
 from ibnumba.kernels.predictability.newton import refine
-from ibnumba.kernels.predictability.normal import FAR
+from ibnumba.kernels.predictability.normal import FAR, likeliest_cells
 
 SPACINGS = 0.9 * 1.12 ** np.arange(10)  # Times the spacing that is best when the noise is small.
 SCREENING_STEPS = 3
 FINALISTS = 4
+OFFSETS = (0.01, 0.49, 0.25)  # Off centre, since symmetry would hold a descent on a saddle.
+FEW_LEVELS, MOST_GAPS = 12, 12
+GAPLESS_WEIGHT = 12.0  # Times sigma^2. At the natural spacing, no gap opens from a quarter of it up.
+SAME_MINIMUM, WORTHWHILE, NEAR_MISS = 1e-6, 1e-4, 4e-3  # Shares of the Lagrangian.
 
 
 class Descent(NamedTuple):
@@ -46,24 +51,84 @@ class ThresholdSearch:
     tol: float
     max_iterations: int
 
-    def descend(self, edges: Floats, rival: float = np.inf, steps: int | None = None) -> Descent:
+    def descend(self, edges: Floats, steps: int | None = None) -> Descent:
         steps = self.max_iterations if steps is None else min(steps, self.max_iterations)
-        return Descent(*refine(edges, self.rho, self.sigma, self.weight, self.rule, self.tol, steps, rival)[:3])
+        return Descent(*refine(edges, self.rho, self.sigma, self.weight, self.rule, self.tol, steps))
 
     def best(self, hints: list[Floats]) -> Descent:
-        best = self.descend(_companded(self.levels))
+        lloyd = self.descend(_companded(self.levels))
         if self.weight == 0 or self.levels == 1:  # A log-concave density has one minimum.
-            return best
-        screened = sorted((self.descend(start, steps=SCREENING_STEPS) for start in self._lattices()), key=_value)
-        for start in [edges_around(np.empty(0)), *hints, *(found.edges for found in screened[:FINALISTS])]:
-            best = min(best, self.descend(start, best.value), key=_value)
+            return lloyd
+        found = [self.descend(edges_around(np.empty(0))), lloyd, *map(self.descend, hints)]
+        found = _distinct(found + self._race(self._lattices(), FINALISTS))
+        best = found[0]
+        # Closer minima are likelier to swap places, and with many levels one threshold hardly matters.
+        for rival in found[: 1 if self.levels > FEW_LEVELS else FINALISTS]:
+            if rival.value < (1 + NEAR_MISS) * best.value:
+                best = min(best, self._exchanged(rival), key=_value)
         return best
+
+    def _race(self, starts: Iterable[Floats], finalists: int) -> list[Descent]:
+        """A few steps from every start, and the whole descent from the most promising."""
+        screened = _distinct(self.descend(start, steps=SCREENING_STEPS) for start in starts)
+        return sorted((self._resume(found) for found in screened[:finalists]), key=_value)
+
+    def _resume(self, found: Descent) -> Descent:
+        rest = self.descend(found.edges, steps=self.max_iterations - len(found.history) + 1)
+        return rest._replace(history=np.concatenate((found.history[:-1], rest.history)))
 
     def _lattices(self) -> Iterator[Floats]:
         natural = max((4.8 * self.weight * self.sigma) ** (1 / 3), 3.5 / self.levels)
         for spacing in min(natural, 4.0) * SPACINGS:
-            for offset in (0.01, 0.49):  # Off centre, since symmetry would hold a descent on a saddle.
+            for offset in OFFSETS if self.levels <= FEW_LEVELS else OFFSETS[:2]:
                 yield lattice(spacing, offset, self.levels, self.rho, self.sigma, self.weight)
+
+    def _exchanged(self, best: Descent) -> Descent:
+        """Add a threshold where it gains most, then take one from where it loses least, while that helps."""
+        gaps = self._gaps(best.edges)
+        if self.weight > GAPLESS_WEIGHT * self.sigma**2 or len(gaps) > MOST_GAPS or not gaps:
+            return best
+        while True:
+            options = self._race(_with_one_more(best.edges, self._gaps(best.edges)), 2)
+            if len(best.edges) > self.levels:
+                starts = (_with_one_less(option.edges, gap) for option in options for gap in self._gaps(option.edges))
+                options = self._race(starts, 2)
+            if not options or options[0].value > (1 - WORTHWHILE) * best.value:
+                return min([best, *options], key=_value)
+            best = options[0]
+
+    def _gaps(self, edges: Floats) -> list[tuple[int, int]]:
+        """The first and last edge of each run of thresholds that no guessed cell interrupts."""
+        guessed = likeliest_cells(edges, self.rho, self.sigma)[1].tolist()
+        runs = zip([1, *(cell + 1 for cell in guessed)], [*guessed, len(edges) - 2], strict=True)
+        return [(first, last) for first, last in runs if first <= last]
+
+
+def _with_one_more(edges: Floats, gaps: list[tuple[int, int]]) -> Iterator[Floats]:
+    for first, last in gaps:
+        room = 0.15 * min(edges[first] - edges[first - 1], edges[last + 1] - edges[last], 1.0) / (last - first + 1)
+        yield _respread(edges, first, last, room, last - first + 2)
+    if gaps:
+        yield np.insert(edges, 1, edges[1] - 0.6)
+        yield np.insert(edges, -1, edges[-2] + 0.6)
+
+
+def _with_one_less(edges: Floats, gap: tuple[int, int]) -> Floats:
+    first, last = gap
+    return _respread(edges, first, last, -(edges[last] - edges[first]) / max(2 * (last - first) ** 2, 1), last - first)
+
+
+def _respread(edges: Floats, first: int, last: int, margin: float, count: int) -> Floats:
+    """Replace a run of thresholds by `count` evenly spaced ones, which reach `margin` further on each side."""
+    low, high = edges[first] - margin, edges[last] + margin
+    spread = [low + (high - low) * i / max(count - 1, 1) for i in range(count)]
+    return np.concatenate((edges[:first], spread, edges[last + 1 :]))
+
+
+def _distinct(descents: Iterable[Descent]) -> list[Descent]:
+    """By rising value, without repeats and mirror images."""
+    ranked = sorted(descents, key=_value)
+    return ranked[:1] + [b for a, b in itertools.pairwise(ranked) if b.value > (1 + SAME_MINIMUM) * a.value]
 
 
 def _value(descent: Descent) -> float:
