@@ -87,7 +87,7 @@ def crossing(edges: Floats, lower: int, upper: int, rho: float, sigma: float) ->
         if min(below, above) > 1e-280:
             slope = (density(c) - density(d)) / above - (density(a) - density(b)) / below
             step = sigma * math.log(below / above) / max(slope, TINY)
-        if abs(step) < 1e-4 * sigma and abs(mean + step) < limit:
+        if abs(step) < 3e-3 * sigma and abs(mean + step) < limit:
             return (mean + step) / rho
         if left < mean + step < right:
             mean = min(max(mean + step, -limit), limit)

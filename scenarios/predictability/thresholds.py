@@ -18,13 +18,14 @@ from ibnumba.kernels.predictability.lattice import lattice
 from ibnumba.kernels.predictability.newton import refine
 from ibnumba.kernels.predictability.normal import FAR, likeliest_cells
 
-SPACINGS = 0.9 * 1.12 ** np.arange(10)  # Times the spacing that is best when the noise is small.
+SPACINGS = 0.92 * 1.12 ** np.arange(9)  # Times the spacing that is best when the noise is small.
 SCREENING_STEPS = 3
 FINALISTS = 4
-OFFSETS = (0.01, 0.49, 0.25)  # Off centre, since symmetry would hold a descent on a saddle.
-FEW_LEVELS, MOST_GAPS = 12, 12
-GAPLESS_WEIGHT = 12.0  # Times sigma^2. At the natural spacing, no gap opens from a quarter of it up.
-SAME_MINIMUM, WORTHWHILE, NEAR_MISS = 1e-6, 1e-4, 4e-3  # Shares of the Lagrangian.
+OFFSETS = (0.01, 0.49)  # Off centre, since symmetry would hold a descent on a saddle.
+MOST_GAPS = 12  # With more, one threshold hardly matters.
+GAPLESS_WEIGHT = 5.0  # Times sigma^2. At the natural spacing, gaps close at about 3.
+# Shares of the Lagrangian.
+RACING_TOL, SAME_MINIMUM, WORTHWHILE = 1e-5, 1e-6, 1e-4
 
 
 class Descent(NamedTuple):
@@ -51,36 +52,30 @@ class ThresholdSearch:
     tol: float
     max_iterations: int
 
-    def descend(self, edges: Floats, steps: int | None = None) -> Descent:
+    def descend(self, edges: Floats, tol: float = 0.0, steps: int | None = None) -> Descent:
         steps = self.max_iterations if steps is None else min(steps, self.max_iterations)
-        return Descent(*refine(edges, self.rho, self.sigma, self.weight, self.rule, self.tol, steps))
+        return Descent(*refine(edges, self.rho, self.sigma, self.weight, self.rule, max(tol, self.tol), steps))
 
     def best(self, hints: list[Floats]) -> Descent:
-        lloyd = self.descend(_companded(self.levels))
         if self.weight == 0 or self.levels == 1:  # A log-concave density has one minimum.
-            return lloyd
-        found = [self.descend(edges_around(np.empty(0))), lloyd, *map(self.descend, hints)]
-        found = _distinct(found + self._race(self._lattices(), FINALISTS))
-        best = found[0]
-        # Closer minima are likelier to swap places, and with many levels one threshold hardly matters.
-        for rival in found[: 1 if self.levels > FEW_LEVELS else FINALISTS]:
-            if rival.value < (1 + NEAR_MISS) * best.value:
-                best = min(best, self._exchanged(rival), key=_value)
-        return best
+            return self.descend(_companded(self.levels))
+        starts = edges_around(np.empty(0)), _companded(self.levels), *hints
+        found = [self.descend(start, RACING_TOL) for start in starts] + self._race(self._lattices(), FINALISTS)
+        return self._resume(self._exchanged(min(found, key=_value)), 0.0)
 
     def _race(self, starts: Iterable[Floats], finalists: int) -> list[Descent]:
-        """A few steps from every start, and the whole descent from the most promising."""
-        screened = _distinct(self.descend(start, steps=SCREENING_STEPS) for start in starts)
-        return sorted((self._resume(found) for found in screened[:finalists]), key=_value)
+        """A few steps from every start, and most of the descent from the most promising."""
+        screened = _distinct(self.descend(start, RACING_TOL, SCREENING_STEPS) for start in starts)
+        return sorted((self._resume(found, RACING_TOL) for found in screened[:finalists]), key=_value)
 
-    def _resume(self, found: Descent) -> Descent:
-        rest = self.descend(found.edges, steps=self.max_iterations - len(found.history) + 1)
-        return rest._replace(history=np.concatenate((found.history[:-1], rest.history)))
+    def _resume(self, found: Descent, tol: float) -> Descent:
+        rest = self.descend(found.edges, tol, self.max_iterations - len(found.history) + 1)
+        return Descent(rest.edges, np.concatenate((found.history[:-1], rest.history)), rest.converged)
 
     def _lattices(self) -> Iterator[Floats]:
         natural = max((4.8 * self.weight * self.sigma) ** (1 / 3), 3.5 / self.levels)
         for spacing in min(natural, 4.0) * SPACINGS:
-            for offset in OFFSETS if self.levels <= FEW_LEVELS else OFFSETS[:2]:
+            for offset in OFFSETS:
                 yield lattice(spacing, offset, self.levels, self.rho, self.sigma, self.weight)
 
     def _exchanged(self, best: Descent) -> Descent:
