@@ -115,7 +115,7 @@ def sweep(
                     left, rival = own - rows[y, i], leaders[SECOND, i] if own >= top else top
                     leaders[REST, i] = left if left > rival else rival
                     hope += leaders[REST, i] - top
-            gain = hits_gained(leaders, np.int64(REST), sums, cell, rows, y, first, end)
+            gain = hits_gained(leaders, REST, sums, cell, rows, y, first, end)
             change += weight * (max(excess - gain, 0.0) - max(excess, 0.0))
             if change < least:
                 best, least, best_gain = cell, change, gain
@@ -141,7 +141,7 @@ def best_merger(
             if counts[SIZE, b] > 0 and not first <= b <= a:
                 change = cost_with(sums, a, 1.0, sums, b, features, groups) - costs[a] - costs[b]
                 if change - weight * min(sums[a, features], sums[b, features]) < least:
-                    gain = hits_gained(leaders, np.int64(TOP), sums, a, sums, b, features + 1, sums.shape[1])
+                    gain = hits_gained(leaders, TOP, sums, a, sums, b, features + 1, sums.shape[1])
                     change += weight * (max(excess - gain, 0.0) - max(excess, 0.0))
                     if change < least:
                         guest, host, least = a, b, change
@@ -193,7 +193,7 @@ def improve(
         np.empty(size, np.int64), np.empty((levels, rows.shape[1])), np.empty(levels), np.empty((2, levels), np.int64),
         np.empty((3, rows.shape[1])),
     )  # fmt: skip
-    goal, clock, kept, ended = (weight, allowance, NEGLIGIBLE * (scale + weight)), np.int64(1), 0, False
+    goal, clock, kept, ended = (weight, allowance, NEGLIGIBLE * (scale + weight)), int(np.int64(1)), 0, False
     lucky = 0
     for cell in range(levels):
         cells.counts[CHANGED, cell] = clock

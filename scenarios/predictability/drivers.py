@@ -4,6 +4,7 @@
 """
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Iterable, Sequence
@@ -12,16 +13,18 @@ from ibnumba.scenarios import checks
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.predictability.design import PCQDesign
 from ibnumba.scenarios.predictability.envelope import PCQCurve, Point, fitted, reported, tying_weight, vertices
+from ibnumba.scenarios.predictability.finite import FiniteModel
 from ibnumba.scenarios.predictability.model import Model
 from ibnumba.scenarios.predictability.pair import AgentPair, checked_map
 from ibnumba.scenarios.predictability.settings import Found, Settings
 from ibnumba.scenarios.progress import Progress, track
 
 PAPER_RESTARTS = 20
-MOST_ROUNDS = 16  # Each halves the segments of the envelope, more or less.
+MOST_ROUNDS = 24  # Each halves the segments of the envelope, more or less.
 BRACKET_RESOLUTION = 1e-4
 BRANCH_REACH, BRANCH_STEPS = 4.0, 24  # A design is followed over this factor in weight, by this many bisections.
-PENALTY_FACTORS = (1.5, 4.0, 1e3)
+PENALTY_FACTORS = (1.5, 4.0, 1e3)  # Times the slope: the charges tried for errors past the limit.
+ATTEMPTS = 4
 
 
 class PCQ:
@@ -93,47 +96,46 @@ class PCQ:
         """Designs along the whole envelope, or closing in on the segment that holds `error`."""
         silent = self._model.solve(0.0, dataclasses.replace(self._settings, levels=1, restarts=None))
         designs, settled = [_design(self._model, silent, None), self._solve(0.0)], set[tuple[Point, Point]]()
-        for _ in range(MOST_ROUNDS if error is None else 4 * MOST_ROUNDS):
-            segments = [
-                (left, right)
-                for left, right in itertools.pairwise(vertices(designs))
-                if (fitted(left), fitted(right)) not in settled
-                and (error is None or fitted(left).error <= error < fitted(right).error)
-            ]
-            for left, right in track(segments, len(segments), "weight", self._progress):
-                weight = tying_weight(fitted(left), fitted(right))
+        for _ in track(range(MOST_ROUNDS), MOST_ROUNDS, "round", self._progress):
+            segments = [ends for ends in _segments(designs, error) if tuple(map(fitted, ends)) not in settled]
+            for left, right in segments:
+                low, high = fitted(left), fitted(right)
+                weight = tying_weight(low, high)
                 designs.append(self._solve(weight, (left, right)))
-                low, new, high = fitted(left), fitted(designs[-1]), fitted(right)
                 settled.add((low, high))
-                if new.lagrangian(weight) >= (1 - resolution) * low.lagrangian(weight):
+                if (new := fitted(designs[-1])).lagrangian(weight) >= (1 - resolution) * low.lagrangian(weight):
                     settled.update(((low, new), (new, high)))
         return designs
 
     def _within(self, max_error: float) -> PCQDesign:
-        designs = self._explore(BRACKET_RESOLUTION, max_error)
-        for left, right in itertools.pairwise(vertices(designs)):
-            if fitted(left).error <= max_error < fitted(right).error and self._settings.restarts is None:
-                weight = tying_weight(fitted(left), fitted(right))
-                for start in (left.encoder, right.encoder):
-                    designs += self._close_in(start, weight, max_error)
-        best = _least_distortion(designs, max_error)
-        # Held-out samples may err more than the training ones did; then ask the training samples for less.
-        target = max_error
-        while best.held_out_samples is not None and fitted(best).error < 0.8 * target and target > 0.2 * max_error:
-            target *= 0.85
-            best = _least_distortion([best, *self._explore(BRACKET_RESOLUTION, target)], max_error)
-        return best
+        """Held-out samples may err more than the training ones; then the training ones are asked for less."""
+        designs, target = list[PCQDesign](), max_error
+        for _ in range(ATTEMPTS):
+            designs += self._around(target)
+            best = min((d for d in designs if fitted(d).error <= target), key=lambda d: fitted(d).distortion)
+            if best.error_probability <= max_error or fitted(best).error == 0:
+                break
+            target = 0.98 * fitted(best).error * max_error / best.error_probability
+        return _least_distortion(designs, max_error)
 
-    def _close_in(self, start: Quantizer, weight: float, max_error: float) -> list[PCQDesign]:
-        """Designs near `start` that use up the allowed error. The best need not lie on the envelope."""
-        tightened = [self._model.tighten(start, weight * f, self._settings, max_error) for f in PENALTY_FACTORS]
-        if tightened[0] is not None:
-            return [_design(self._model, found, None) for found in tightened if found is not None]
+    def _around(self, error: float) -> list[PCQDesign]:
+        """The vertices next to `error`, and designs near them that use it up: the best need not be on the envelope."""
+        designs = self._explore(BRACKET_RESOLUTION, error)
+        for left, right in _segments(designs, error) if self._settings.restarts is None else ():
+            weight = tying_weight(fitted(left), fitted(right))
+            for start in (left.encoder, right.encoder):
+                designs += self._close_in(start, weight, error)
+        return designs
+
+    def _close_in(self, start: Quantizer, weight: float, error: float) -> list[PCQDesign]:
+        if isinstance(self._model, FiniteModel):
+            tighten = functools.partial(self._model.tighten, start, self._settings, error)
+            return [_design(self._model, tighten(weight * factor), None) for factor in PENALTY_FACTORS]
         designs, low, high = [], weight / BRANCH_REACH, weight * BRANCH_REACH
-        for _ in range(BRANCH_STEPS):
-            weight = math.sqrt(low * high)
+        for _ in range(BRANCH_STEPS):  # Thresholds follow the weight smoothly, so bisection meets the error.
+            weight = math.sqrt(low) * math.sqrt(high)
             designs.append(self._descend(start, weight))
-            low, high = (weight, high) if fitted(designs[-1]).error > max_error else (low, weight)
+            low, high = (weight, high) if designs[-1].error_probability > error else (low, weight)
         return designs
 
 
@@ -194,6 +196,12 @@ def _design(model: Model, found: Found, weight: float | None) -> PCQDesign:
 
 def _changed(design: PCQDesign, **fields: object) -> PCQDesign:
     return PCQDesign._from_fields(design._fields() | fields)
+
+
+def _segments(designs: Sequence[PCQDesign], error: float | None) -> list[tuple[PCQDesign, PCQDesign]]:
+    """Neighbours on the envelope: all pairs, or the one on either side of `error`, if any."""
+    pairs = itertools.pairwise(vertices(designs))
+    return [(a, b) for a, b in pairs if error is None or fitted(a).error <= error < fitted(b).error]
 
 
 def _envelope(designs: Sequence[PCQDesign]) -> PCQCurve:

@@ -1,5 +1,6 @@
 """Agents whose readings fall in finitely many bins: a joint pmf, or the counts of binned samples."""
 
+import dataclasses
 import functools
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -13,9 +14,12 @@ from ibnumba.scenarios import checks
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.predictability.design import PCQDesign
 from ibnumba.scenarios.predictability.distortion import Distortion
+from ibnumba.scenarios.predictability.envelope import fitted
 from ibnumba.scenarios.predictability.labelling import Labelling, Table, compact
 from ibnumba.scenarios.predictability.model import Model, check_codebook_size
 from ibnumba.scenarios.predictability.settings import Found, Settings
+
+HEAVIEST = 1e9  # Times the distortion of one codeword. Past this weight, rounding in Pe would drown the distortion.
 
 
 def summed_by(labels: Ints, rows: Floats, levels: int) -> Floats:
@@ -49,12 +53,18 @@ class FiniteModel(Model):
         return self._table.floor
 
     def solve(self, weight: float, settings: Settings, hints: Sequence[Quantizer] = ()) -> Found:
-        return self._found(self._table.solve(weight, settings, [self._start(hint) for hint in hints]))
+        scale = self._table.scale
+        searched = min(weight, HEAVIEST * scale)
+        found = self._found(self._table.solve(searched, settings, [self._start(hint) for hint in hints]))
+        if searched < weight and fitted(self.evaluate(found.encoder)).lagrangian(weight) > scale:
+            return self.solve(0.0, dataclasses.replace(settings, levels=1))
+        return found
 
     def descend(self, start: Quantizer, weight: float, settings: Settings) -> Found:
         return self._found(self._table.descend(self._start(start), weight, settings))
 
-    def tighten(self, start: Quantizer, weight: float, settings: Settings, max_error: float) -> Found:
+    def tighten(self, start: Quantizer, settings: Settings, max_error: float, weight: float) -> Found:
+        """The best encoder near `start` when only the error past `max_error` is charged."""
         begun = Labelling(compact(self._start(start)), np.array([np.inf]), False)
         found = self._table.kicked(begun, weight, settings, max_error)
         return self._found(found._replace(history=found.history[1:]))

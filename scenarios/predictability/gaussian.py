@@ -83,7 +83,8 @@ class GaussianModel(Model):
         sigma = max(self.sigma, LEAST_SEARCHED_SIGMA)
         rule = self.rule if sigma == self.sigma else corner_rule(self.rho, sigma)
         limits = settings.levels, settings.tol, settings.max_iterations
-        return ThresholdSearch(self.rho, sigma, rule, weight * self.std1**2, *limits)
+        # So small a noise causes errors in proportion to it, which keeps the Lagrangian as it was.
+        return ThresholdSearch(self.rho, sigma, rule, weight * self.std1**2 * self.sigma / sigma, *limits)
 
     def _edges(self, start: Quantizer, settings: Settings) -> Floats:
         edges, labels = _cells("init", start, self.std1)

@@ -1,13 +1,16 @@
 """Cells that are intervals, by dynamic programming. For the squared error of points on a line, they are the best."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.partition import best_intervals, cuts_of
+from ibnumba.kernels.predictability.centroids import fill_centroids
 from ibnumba.kernels.predictability.chains import cheapest_intervals
 from ibnumba.scenarios import checks
 
-# Running totals resolve errors down to some 1e-16 of the variance; below this share they are taken again, closer up.
+# Running totals resolve errors down to some 1e-16 of the squared span; below this share, look again closer up.
 TRUSTED_SHARE = 1e-7
 
 
@@ -30,29 +33,36 @@ def candidate_labels(costs: Floats, levels: int, charges: Floats) -> Ints:
 
 
 def _labels(cuts: Ints) -> Ints:
-    return np.repeat(np.arange(len(cuts) - 1), np.diff(cuts))
+    return np.arange(len(cuts) - 1).repeat(cuts[1:] - cuts[:-1])
 
 
-def least_squares_labels(points: Floats, masses: Floats, levels: int) -> Ints:
-    """The optimal cell of each point, numbered from the left. Masses are positive; equal points share a cell."""
+class Cells(NamedTuple):
+    labels: Ints
+    masses: Floats
+    centroids: Floats
+    error: float
+
+
+def cells_of(points: Floats, masses: Floats, labels: Ints, levels: int) -> Cells:
+    """The figures of `levels` cells, none empty, of points of shape (count, dimensions)."""
+    shares, centroids = np.zeros(levels), np.zeros((levels, points.shape[1]))
+    return Cells(labels, shares, centroids, fill_centroids(points, masses, labels, shares, centroids))
+
+
+def least_squares_cells(points: Floats, masses: Floats, levels: int) -> Cells:
+    """The optimal cells of points on a line, numbered from the left. Masses are positive; equal points share a cell."""
     if not (points[1:] > points[:-1]).all():
         distinct, copies = np.unique(points, return_inverse=True)
-        return least_squares_labels(distinct, np.bincount(copies, masses).astype(float), levels)[copies]
-    if levels >= len(points):
-        return np.arange(len(points))
-    labels = interval_labels(points, masses, levels)
-    error, variance = _error(points, masses, labels), masses @ (points - masses @ points) ** 2
-    if not 0 < error < TRUSTED_SHARE * variance:
-        return labels
+        cells = least_squares_cells(distinct, np.bincount(copies, masses).astype(float), levels)
+        return cells._replace(labels=cells.labels[copies])
+    levels, span = min(levels, len(points)), points[-1] - points[0]
+    labels = interval_labels(points, masses, levels) if levels < len(points) else np.arange(levels)
+    cells = cells_of(points[:, None], masses, labels, levels)
+    if not 0 < cells.error < TRUSTED_SHARE * span**2:
+        return cells
     # No better cell spans a gap whose two ends alone cost more than this error, so such a gap may be narrowed.
-    gaps = np.minimum(np.diff(points), 2 * np.sqrt(error) / np.sqrt(np.minimum(masses[1:], masses[:-1]) / 2))
-    narrowed = np.concatenate(([0.0], gaps.cumsum()))
-    if narrowed[-1] > 0.5 * (points[-1] - points[0]):
-        return labels
-    return least_squares_labels(narrowed, masses, levels)
-
-
-def _error(points: Floats, masses: Floats, labels: Ints) -> float:
-    firsts = labels.searchsorted(np.arange(labels[-1] + 1))
-    centroids = np.add.reduceat(masses * points, firsts) / np.add.reduceat(masses, firsts)
-    return float(masses @ (points - centroids[labels]) ** 2)
+    gaps = np.minimum(np.diff(points), 2 * np.sqrt(cells.error) / np.sqrt(np.minimum(masses[1:], masses[:-1]) / 2))
+    if gaps.sum() > span / 2:
+        return cells
+    labels = least_squares_cells(np.insert(gaps.cumsum(), 0, 0.0), masses, levels).labels
+    return min(cells, cells_of(points[:, None], masses, labels, labels[-1] + 1), key=lambda found: found.error)

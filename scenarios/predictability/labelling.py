@@ -12,7 +12,7 @@ from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.predictability.alternation import encode, respond
 from ibnumba.kernels.predictability.moves import DRAWS, improve
 from ibnumba.scenarios import checks
-from ibnumba.scenarios.predictability.intervals import candidate_labels, interval_labels, least_squares_labels
+from ibnumba.scenarios.predictability.intervals import candidate_labels, interval_labels, least_squares_cells
 from ibnumba.scenarios.predictability.settings import Settings
 from ibnumba.scenarios.progress import track
 
@@ -54,7 +54,7 @@ class Table:
         if settings.restarts is not None:
             return self._restart(weight, settings, settings.restarts)
         if weight == 0 and self._is_scalar:
-            labels = least_squares_labels(self._positions, self._masses, levels)
+            labels = least_squares_cells(self._positions, self._masses, levels).labels
             return Labelling(labels, np.array([self._state(labels).lagrangian(0.0)]), True)
         rng, tol = np.random.default_rng(settings.seed), max(settings.tol, SCREENING_TOL)
         starts = self._starts(weight, levels, hints, rng)
@@ -90,7 +90,7 @@ class Table:
     ) -> Labelling:
         labels = start.labels.copy()
         problem = *self._rows, self.features.shape[1], self.groups, self._levels(settings)
-        values, ended = improve(*problem, weight, allowance, self._scale, draws, sweeps, labels)
+        values, ended = improve(*problem, weight, allowance, self.scale, draws, sweeps, labels)
         values = np.maximum(values + self.constant, 0.0)
         return Labelling(labels, np.concatenate((start.history, values[values < _value(start)])), ended)
 
@@ -165,7 +165,7 @@ class Table:
         return max(self.constant - float(np.sum(self.features[:, 1:] ** 2 / self.features[:, :1])), 0.0)
 
     @functools.cached_property
-    def _scale(self) -> float:
+    def scale(self) -> float:
         """The distortion with one codeword."""
         return self._state(np.zeros(len(self.joint), np.int64)).distortion
 
@@ -182,7 +182,7 @@ class Table:
         for _ in range(10):
             axis = (self._masses * (means @ (axis / (np.abs(axis).max() or 1.0)))) @ means
         positions = means @ (axis / (np.abs(axis).max() or 1.0))
-        return np.asarray(positions * np.sqrt(max(self._scale - self.floor, 0) / (self._masses @ positions**2 or 1.0)))
+        return np.asarray(positions * np.sqrt(max(self.scale - self.floor, 0) / (self._masses @ positions**2 or 1.0)))
 
     @functools.cached_property
     def _masses(self) -> Floats:

@@ -18,7 +18,7 @@ from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.source import Source
 from ibnumba.scenarios.predictability.design import point_text
 from ibnumba.scenarios.predictability.distortion import SquaredError, as_vectors, shaped_like
-from ibnumba.scenarios.predictability.intervals import least_squares_labels
+from ibnumba.scenarios.predictability.intervals import Cells, cells_of, least_squares_cells
 from ibnumba.scenarios.predictability.labelling import Labelling, Table, compact
 from ibnumba.scenarios.predictability.settings import Settings
 from ibnumba.scenarios.progress import Progress, track
@@ -163,7 +163,7 @@ class LloydMax:
         """The best codebook with at most `levels` codewords."""
         if self._init is None:
             return self._solve(self.levels)
-        return self._design(self._table().descend(_nearest(self._points, self._init), 0.0, self._settings))
+        return self._searched(self._table().descend(_nearest(self._points, self._init), 0.0, self._settings))
 
     def curve(self) -> LloydMaxCurve:
         """The best codebook of every size up to `levels`, or up to the number of points."""
@@ -172,35 +172,30 @@ class LloydMax:
 
     def _solve(self, levels: int) -> LloydMaxDesign:
         if self._points.shape[1] == 1:
-            labels = least_squares_labels(self._points[:, 0], self._masses, levels)
-        else:
-            distinct, labels = np.unique(self._points, axis=0, return_inverse=True)
-            if len(distinct) > levels:
-                return self._design(self._table().solve(0.0, dataclasses.replace(self._settings, levels=levels)))
-        return self._design(Labelling(labels.ravel(), np.empty(0), True))
+            return self._design(least_squares_cells(self._points[:, 0], self._masses, levels))
+        distinct, labels = np.unique(self._points, axis=0, return_inverse=True)
+        if len(distinct) <= levels:
+            return self._design(cells_of(self._points, self._masses, labels.ravel(), len(distinct)))
+        return self._searched(self._table().solve(0.0, dataclasses.replace(self._settings, levels=levels)))
 
     def _table(self) -> Table:
         measure, masses = self._measure, self._masses[:, None].copy()
         features, constant = masses * measure.features(self._points), measure.constant(self._points, self._masses)
         return Table(features, masses, measure.groups, constant)
 
-    def _design(self, found: Labelling) -> LloydMaxDesign:
+    def _searched(self, found: Labelling) -> LloydMaxDesign:
         labels = compact(found.labels)
-        masses = np.bincount(labels, self._masses).astype(float)
-        # Averaging offsets from a point of the cell itself keeps every digit, and a lone point exact.
-        anchors = np.empty(len(masses), np.int64)
-        anchors[labels] = np.arange(len(labels))
-        codewords = self._points[anchors]
-        offsets = self._points - codewords.take(labels, axis=0)
-        codewords += np.transpose([np.bincount(labels, self._masses * column) / masses for column in offsets.T])
-        distortion = float(np.sum(self._masses @ (self._points - codewords.take(labels, axis=0)) ** 2))
-        order = np.lexsort(codewords.T[::-1])
+        cells = cells_of(self._points, self._masses, labels, labels.max() + 1)
+        return self._design(cells, found.history, found.converged)
+
+    def _design(self, cells: Cells, history: Floats | None = None, converged: bool = True) -> LloydMaxDesign:
+        order = np.lexsort(cells.centroids.T[::-1])
         return LloydMaxDesign(
-            codebook=shaped_like(codewords[order], self._measure.example),
-            probabilities=masses[order],
-            distortion=distortion,
-            history=found.history if len(found.history) else np.array([distortion]),
-            converged=found.converged,
+            codebook=shaped_like(cells.centroids[order], self._measure.example),
+            probabilities=cells.masses[order],
+            distortion=cells.error,
+            history=np.array([cells.error]) if history is None else history,
+            converged=converged,
         )
 
 

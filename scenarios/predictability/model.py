@@ -31,10 +31,6 @@ class Model(ABC):
     def descend(self, start: Quantizer, weight: float, settings: Settings) -> Found:
         """The local minimum next to `start`."""
 
-    def tighten(self, start: Quantizer, weight: float, settings: Settings, max_error: float) -> Found | None:
-        """An encoder near `start` that spends the allowed error better than any weight would, if there may be one."""
-        return None
-
 
 def check_codebook_size(size: int, levels: int) -> None:
     if size != levels:
