@@ -80,13 +80,16 @@ def search_monotone(
         before, floors, found, costs = best[cells - 1], starts[cells - 1], starts[cells], best[cells]
         for start in range(size):
             before[start] += charges[start]
-        stride = widest if cells + 1 < len(best) else size  # The last level is read at its end only.
+        lowest = size  # No split of all the items ends this level's interval before it.
+        for _ in range(len(best) - 1 - cells):
+            lowest = floors[lowest]
+        stride = widest
         while stride >= 1:
-            for end in range(stride, size + 1, 2 * stride):
+            for end in range(stride + (lowest + stride - 1) // (2 * stride) * 2 * stride, size + 1, 2 * stride):
                 last = min(found[end + stride] if end + stride <= size else end, end - 1 if cells > 1 else 0)
                 first = min(max(found[end - stride], floors[end], cells - 1), last)
                 found[end], costs[end] = best_start(totals, weights, before, first, last, end, scratch)
-            stride = stride // 2 if cells + 1 < len(best) else 0
+            stride //= 2
 
 
 @kernel()

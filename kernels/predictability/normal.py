@@ -31,7 +31,7 @@ def _unit_rule() -> tuple[Floats, Floats]:
 
 
 def corner_rule(rho: float, sigma: float) -> Floats:
-    """The quadrature of the corner integral: the factors of (h - k)^2 and of h k, and the weights; shape (3, nodes)."""
+    """The corner integral to 1e-8: the factors of (h - k)^2 and of h k, and the weights; shape (3, nodes)."""
     nodes, weights = _unit_rule()
     angle = math.atan2(sigma, rho)
     return np.array([-0.5 / np.sin(angle * nodes) ** 2, -1 / (1 + np.cos(angle * nodes)), angle * weights])

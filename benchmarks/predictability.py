@@ -1,0 +1,76 @@
+"""PCQ against the paper's random restarts in NumPy, and Lloyd-Max against ckwrap."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+from scipy.special import ndtr
+
+import ibnumba as ib
+
+Comparison = tuple[str, str, Callable[[], object], Callable[[], object]]
+
+WEIGHTS = (0.01, 0.1, 1.0)
+
+
+def numpy_restarts(snr1_db: float, snr2_db: float, levels: int, weight: float, restarts: int = 20) -> float:
+    """The least Lagrangian that Algorithm 1 finds from random starts, on 1024 bins for each agent."""
+    noise1, noise2 = 10 ** (-snr1_db / 10), 10 ** (-snr2_db / 10)
+    floor, grid = noise1 / (1 + noise1), np.linspace(-6, 6, 1024)
+    mass = np.exp(-(grid**2) / 2)
+    mass /= mass.sum()
+    estimate = grid / np.sqrt(1 + noise1)  # E[X | y1]
+    upper_edges = np.append(grid[:-1] + grid[1:], np.inf) / 2 * np.sqrt(1 + noise2)
+    y2_below = ndtr((upper_edges[:, None] - estimate) / np.sqrt(floor + noise2))  # [bin of y2, bin of y1]
+    y1_below = np.cumsum(np.diff(y2_below, axis=0, prepend=0).T * mass[:, None], axis=0)  # [bin of y1, bin of y2]
+
+    def by_label(running: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Sums over the bins of each label, from running totals at the ends of its runs."""
+        ends = np.flatnonzero(np.diff(labels, append=-1))
+        return (np.arange(levels)[:, None] == labels[ends]) @ np.diff(running[ends], axis=0, prepend=0)
+
+    def descend(codebook: np.ndarray, guesses: np.ndarray) -> float:
+        previous = np.inf
+        for _ in range(500):
+            labels = np.argmin((estimate - codebook[:, None]) ** 2 - weight * by_label(y2_below, guesses), axis=0)
+            shares = np.bincount(labels, mass, levels)
+            np.divide(np.bincount(labels, mass * estimate, levels), shares, out=codebook, where=shares > 0)
+            agreement = by_label(y1_below, labels)
+            guesses = agreement.argmax(axis=0)
+            value = floor + mass @ (estimate - codebook[labels]) ** 2 + weight * (1 - agreement.max(axis=0).sum())
+            if previous - value <= 1e-6 * value:
+                break
+            previous = value
+        return float(value)
+
+    rng = np.random.default_rng(0)
+    return min(descend(rng.standard_normal(levels), rng.integers(levels, size=len(grid))) for _ in range(restarts))
+
+
+def own_pcq(snr1_db: float, snr2_db: float, levels: int, weight: float, solver: str = "default") -> float:
+    pair = ib.AgentPair.gaussian(snr1_db=snr1_db, snr2_db=snr2_db)
+    return ib.PCQ(pair, levels, solver=solver, progress=False).run(weight=weight).lagrangian
+
+
+def at_each_weight(solve: Callable[..., float], *problem: float) -> list[float]:
+    return [solve(*problem, weight) for weight in WEIGHTS]
+
+
+def own_lloyd_max(points: np.ndarray, pmf: np.ndarray, levels: int) -> np.ndarray:
+    return ib.LloydMax(ib.Source(pmf, points=points), levels).run().codebook
+
+
+def comparisons() -> Iterator[Comparison]:
+    """(name, baseline's name, baseline, own)."""
+    for problem, solver in (((30, 20, 32), "default"), ((10, 10, 8), "default"), ((30, 20, 32), "paper")):
+        name = "PCQ, {} and {} dB, {} levels".format(*problem) + (', solver="paper"' if solver == "paper" else "")
+        own = partial(at_each_weight, partial(own_pcq, solver=solver), *problem)
+        yield name, "20 restarts in NumPy", partial(at_each_weight, numpy_restarts, *problem), own
+
+    import ckwrap
+
+    for size, levels in ((8192, 8), (8192, 32), (100_000, 16)):
+        rng = np.random.default_rng(size)
+        points, pmf = np.sort(rng.laplace(size=size)), rng.dirichlet(np.full(size, 5.0))
+        peer = partial(ckwrap.ckmeans, points, levels, weights=pmf)
+        yield f"Lloyd-Max, {size:,} points to {levels}", "ckwrap", peer, partial(own_lloyd_max, points, pmf, levels)
