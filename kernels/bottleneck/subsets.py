@@ -8,7 +8,7 @@ import numpy as np
 from ibnumba.kernels.arrays import Cube, Floats, Ints, IntVector, OutCube, Vector
 from ibnumba.kernels.bottleneck.side import expected_log
 from ibnumba.kernels.elementary import TINY
-from ibnumba.kernels.jit import helper, kernel, prange
+from ibnumba.kernels.jit import helper, kernel
 
 
 @helper
@@ -53,18 +53,14 @@ def halve(levels: Ints, mask: int) -> tuple[int, int, int]:
     return inner_mask, inner, outcomes // inner
 
 
-def _work(prior: Floats, outputs: Floats, levels: Ints, masks: Ints, gradients: Floats) -> float:
-    return 0 if len(masks) < 2 else float(levels.prod()) * len(prior) * 2
-
-
-@kernel(work=_work)
+@kernel()
 def subset_entropies(prior: Vector, outputs: Cube, levels: IntVector, masks: IntVector, gradients: OutCube) -> Vector:
     """H(Z_T) in nats for each bit mask T. `outputs` is p(z|x) as [sensor, x, z], padded to the most `levels`.
 
     Unless `gradients` is empty, the derivatives in the members' outputs go there, up to terms that are free of z.
     """
     states, entropies = len(prior), np.empty(len(masks))
-    for subset in prange(len(masks)):
+    for subset in range(len(masks)):
         inner_mask, columns, rows = halve(levels, masks[subset])
         outer_mask = masks[subset] ^ inner_mask
         inner, inner_slopes = np.empty((states, columns)), np.empty((states, columns))

@@ -6,7 +6,7 @@ from ibnumba.kernels.arrays import Cube, Matrix, OutIntVector
 from ibnumba.kernels.jit import kernel, prange
 from ibnumba.kernels.rows import mix_rows
 
-TILE = 512  # Items scored together, within the first-level cache.
+TILE_ENTRIES = 3072  # Of the items scored together, so that they stay in the first-level cache.
 BLOCKS = 16
 
 
@@ -14,17 +14,18 @@ BLOCKS = 16
 def assign_nearest(items: Matrix, scores: Matrix, labels: OutIntVector) -> Cube:
     """Label each item by the row of `scores` with the largest product with it. Returns sums [block, feature, cell]."""
     (features, size), levels = items.shape, len(scores)
-    tiles = (size + TILE - 1) // TILE
+    width = max(TILE_ENTRIES // features // 16 * 16, 64)
+    tiles = (size + width - 1) // width
     blocks = min(BLOCKS, tiles)
     sums = np.empty((blocks, features, levels))
     for block in prange(blocks):
-        products, best, own_sums = np.empty(TILE), np.empty(TILE), np.empty((features, levels))
+        products, best, own_sums = np.empty(width), np.empty(width), np.empty((features, levels))
         for feature in range(features):
             for cell in range(levels):
                 own_sums[feature, cell] = 0.0
         for tile in range(np.int64(block) * tiles // blocks, (np.int64(block) + 1) * tiles // blocks):
-            first = tile * TILE
-            chosen = labels[first : first + TILE]
+            first = tile * width
+            chosen = labels[first : first + width]
             for i in range(len(chosen)):
                 best[i], chosen[i] = -np.inf, 0
             for cell in range(levels):

@@ -9,8 +9,8 @@ from ibnumba.kernels.clustering.anneal import MODULUS, anneal
 from ibnumba.kernels.elementary import LN2
 from ibnumba.scenarios.bottleneck import hard
 from ibnumba.scenarios.bottleneck.problem import Problem, Solution
-from ibnumba.scenarios.clustering.items import in_order_of_use, principal_order
-from ibnumba.scenarios.clustering.search import CONTIGUOUS, Search, last_members, nearest_possible
+from ibnumba.scenarios.clustering.columns import in_order_of_use, last_members, nearest_possible, principal_order
+from ibnumba.scenarios.clustering.search import CONTIGUOUS, Search
 from ibnumba.scenarios.information import entropy
 from ibnumba.scenarios.models.quantizer import Quantizer
 
@@ -90,7 +90,7 @@ def _anneal(
 
 
 def _steps(rows: Floats, link: Floats) -> int:
-    step_work = 2 * rows.shape[1] * int(np.count_nonzero(link, axis=1).max()) + 100
+    step_work = 2 * rows.shape[1] * int(np.count_nonzero(link, axis=1).max()) + len(rows) // 2 + 80
     return min(max(STEPS_PER_CHOICE * len(rows) * len(link), FEWEST_STEPS), WORK_PER_CHAIN // step_work + 100)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.arrays import Ints
 from ibnumba.kernels.elementary import LN2
 from ibnumba.scenarios.bottleneck.problem import Problem, Solution
 from ibnumba.scenarios.bottleneck.starts import dealt_labels
@@ -31,9 +31,4 @@ def solve(problem: Problem, search: Search, method: str, beta: float = 0.0, star
             method, starts = "reassign", replace(search, history=[]).labels(rough, method, starts)[None]
     labels = search.labels(items, method, starts)
     worths = search.history or [items.worth(items.cells(labels))]
-    return Solution(problem.quantizer(labels), beta, search.converged, in_bits(np.array(worths), items))
-
-
-def in_bits(worths: Floats, items: Items) -> Floats:
-    """I(X;Z|S) - beta H(Z|S), which is 0 for a single cell."""
-    return (worths - items.worth(items.joint.sum(axis=1, keepdims=True))) / LN2
+    return Solution(problem.quantizer(labels), beta, search.converged, (np.array(worths) - items.least_worth) / LN2)

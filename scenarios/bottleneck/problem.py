@@ -14,11 +14,12 @@ from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.clustering.split import split_cells
 from ibnumba.kernels.tables import row_entropies
 from ibnumba.scenarios.bottleneck.side import Side
-from ibnumba.scenarios.clustering.items import has_ordered_posteriors, in_order_of_use, principal_order
-from ibnumba.scenarios.information import conditional_entropy, entropy, pooled, settled
+from ibnumba.scenarios.clustering.columns import has_ordered_posteriors, in_order_of_use, principal_order, sampled
+from ibnumba.scenarios.information import conditional_entropy, entropy, factorise, pooled, settled
 from ibnumba.scenarios.models.quantizer import Quantizer
 
 SKETCH_BINS = 256
+MAX_SKETCHED_ENTRIES = 2**20
 
 
 class Output(NamedTuple):
@@ -75,6 +76,9 @@ class Observation:
         """Similar bins pooled, for comparing starts cheaply."""
         if self.bins <= 2 * SKETCH_BINS:
             return self
+        if self.channel.size > MAX_SKETCHED_ENTRIES:
+            count = max(MAX_SKETCHED_ENTRIES // 2 // len(self.prior), SKETCH_BINS)
+            return type(self)(*factorise(sampled(self.joint, count, np.random.default_rng(0)))).sketch
         groups = in_order_of_use(split_cells(self.joint, SKETCH_BINS, SKETCH_BINS, 0.0))
         return type(self)(self.prior, pooled(self.channel, groups))
 

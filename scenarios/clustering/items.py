@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.clustering.merge import agglomerate, pair_losses
@@ -20,38 +21,10 @@ from ibnumba.kernels.tables import pool_columns, row_entropies
 from ibnumba.scenarios.clustering.cuts import best_cuts
 from ibnumba.scenarios.information import floored_log, pooled
 
-MAX_AXIS_STATES = 128
 WORK_PER_CALL = 50_000_000  # Keeps a kernel call short enough for Ctrl-C.
-LLOYD_STEPS = 200
-
-
-def principal_order(joint: Floats) -> Ints:
-    """The columns of p(x, y) along the first axis of correspondence analysis, which unrolls a curve of posteriors."""
-    mass = np.maximum(joint.sum(axis=0), TINY)
-    if len(joint) == 2:
-        return np.argsort(floored_log(joint[1]) - floored_log(joint[0]), kind="stable")
-    if len(joint) > MAX_AXIS_STATES:
-        return np.argsort(joint.argmax(axis=0), kind="stable")
-    root = np.sqrt(np.maximum(joint.sum(axis=1), TINY))
-    scaled = joint / root[:, None]
-    whitened = scaled / mass
-    axis = np.linalg.eigh(whitened @ scaled.T - root[:, None] * root)[1][:, -1]
-    position = axis @ whitened
-    return np.argsort(position if position[0] <= position[-1] else -position, kind="stable")
-
-
-def has_ordered_posteriors(joint: Floats) -> bool:
-    """Whether p(x|y) rises stochastically with y, as for rising points in log-concave noise."""
-    below = joint.cumsum(axis=0)
-    below = below[:-1, below[-1] > TINY] / below[-1, below[-1] > TINY]
-    return bool((below[:, 1:] - below[:, :-1]).max(initial=0) <= 1e-9)
-
-
-def in_order_of_use(labels: Ints) -> Ints:
-    """The same cells, numbered as they first appear."""
-    first = np.full(int(labels.max()) + 1, len(labels))
-    np.minimum.at(first, labels, np.arange(len(labels)))
-    return first.argsort().argsort()[labels]
+LLOYD_STEPS = 1000
+LLOYD_SHARE = 1e-5
+NEGLIGIBLE_SHARE = 3e-4
 
 
 @dataclass(frozen=True)
@@ -106,14 +79,6 @@ class Items:
     def pooled(self, groups: Ints) -> Self:
         return replace(self, joint=pooled(self.joint, groups))
 
-    def sample(self, count: int, rng: np.random.Generator) -> Self:
-        """At most `count` items, drawn by their mass and reweighted."""
-        mass = self.joint.sum(axis=0)
-        running = mass.cumsum()
-        draws = (np.arange(count) + rng.random(count)) / count * running[-1]
-        chosen, times = np.unique(running[:-1].searchsorted(draws, "right"), return_counts=True)
-        return replace(self, joint=self.joint.take(chosen, axis=1) / mass[chosen] * (times / count))
-
     def intervals(self, order: Ints | None = None) -> Ints:
         """The best cells that are intervals of `order`, or of the items as they stand."""
         ordered = self.features if order is None else self.features[:, order]
@@ -129,27 +94,39 @@ class Items:
         losses = pair_losses(self.features, self.weights, worths)
         return agglomerate(self.features, self.weights, worths, losses, self.levels)
 
-    def reassigned(self, labels: Ints, passes: int) -> tuple[Floats, Floats]:
-        """Improve each row of `labels` in place. Returns their worths, and the moves in their last pass."""
+    def reassigned(self, labels: Ints, passes: int) -> tuple[Floats, NDArray[np.bool_]]:
+        """Improve each row of `labels` in place. Returns their worths, and whether they have settled."""
         outcomes = np.ones((len(labels), 2))
+        outcomes[:, WORTH] = -np.inf
         rows = min(max(WORK_PER_CALL // self.pass_work, 1), len(labels))
         stride = max(WORK_PER_CALL // (self.pass_work * rows), 1)
         for first in range(0, len(labels), rows):
-            batch = labels[first : first + rows], outcomes[first : first + rows]
+            batch, outcome = labels[first : first + rows], outcomes[first : first + rows]
             for done in range(0, passes, stride):
-                reassign(*self._sparse, self.weights, self.levels, min(stride, passes - done), *batch)
-                if not batch[1][:, MOVES].any():
+                before = outcome[:, WORTH].copy()
+                reassign(*self._sparse, self.weights, self.levels, min(stride, passes - done), batch, outcome)
+                if not outcome[:, MOVES].any():
                     break
-        return outcomes[:, WORTH], outcomes[:, MOVES]
+                outcome[self._is_negligible(outcome[:, WORTH], before), MOVES] = 0
+        return outcomes[:, WORTH], outcomes[:, MOVES] == 0
 
-    def nearest(self, cells: Floats, tol: float) -> tuple[Ints, float, bool]:
-        """Lloyd steps from the cells p(x, z) until one gains under `tol` nats: labels, worth, and whether one did."""
+    @functools.cached_property
+    def least_worth(self) -> float:
+        """That of a single cell."""
+        return self.worth(self.joint.sum(axis=1, keepdims=True))
+
+    def _is_negligible(self, worths: Floats, before: Floats) -> NDArray[np.bool_]:
+        """On a large table, items go on moving long after that has stopped mattering."""
+        return worths - before <= NEGLIGIBLE_SHARE * (worths - self.least_worth)
+
+    def nearest(self, cells: Floats) -> tuple[Ints, float, bool]:
+        """Lloyd steps from the cells p(x, z) on: the labels, their worth, and whether they have settled."""
         labels, worth = np.empty(self.size, np.int64), -np.inf
         for _ in range(LLOYD_STEPS):
             scores = floored_log(cells.T) - (1 - self.beta) * floored_log(cells.T @ self.side) @ self.side.T
             scores[~cells.any(axis=0)] = -1 / TINY
             cells = assign_nearest(self.joint, np.ascontiguousarray(scores), labels).sum(axis=0)
             before, worth = worth, self.worth(cells)
-            if worth - before <= tol:
+            if worth - before <= LLOYD_SHARE * (worth - self.least_worth):
                 return labels, worth, True
         return labels, worth, False

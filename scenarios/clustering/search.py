@@ -8,17 +8,19 @@ The finalists are refined on the items themselves.
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.clustering.reassign import UNASSIGNED
 from ibnumba.kernels.elementary import LN2
-from ibnumba.scenarios.clustering.items import (
-    Items,
+from ibnumba.scenarios.clustering.columns import (
     has_ordered_posteriors,
     in_order_of_use,
+    last_members,
+    nearest_possible,
     principal_order,
+    sampled,
 )
+from ibnumba.scenarios.clustering.items import Items
 
 METHODS = ("auto", "merge", "reassign", "intervals")
 CONTIGUOUS = "contiguous"  # One more method: intervals of the items as they stand.
@@ -27,8 +29,8 @@ ATOMS = 96
 MAX_ATOM_STATES = 48  # With more states, similar items are too far apart to be grouped blindly.
 MAX_MERGED = 2048
 MAX_SEARCHED = 2**16
-MAX_SEARCHED_ENTRIES = 2**22
-MAX_REASSIGNED = 2**18
+MAX_SEARCHED_ENTRIES = 2**21
+MAX_REASSIGNED = 2**21  # Entries.
 # Each kick of a round frees this share of the items. Items too many to merge get fewer, harder kicks.
 FREED, KICK_ROUNDS = (0.0, 0.0, 0.0, 0.0, 0.3, 0.3, 0.3, 0.3), 12
 FREED_IF_MANY, KICK_ROUNDS_IF_MANY = (0.5, 0.5), 3
@@ -38,7 +40,6 @@ PATIENCE = 2
 KICK_WORK = 40_000_000  # Summed over the first passes of all kicks.
 FINALISTS = 3
 SAME = 1e-12
-LLOYD_TOL = 1e-7
 CLEAN = 0.3  # Bits of H(X|Y).
 
 
@@ -78,9 +79,10 @@ class Search:
     def _search(self, items: Items, starts: Ints | None) -> Ints:
         if items.is_binary:
             return items.intervals(principal_order(items.joint))
-        searched = max(min(MAX_SEARCHED, MAX_SEARCHED_ENTRIES // len(items.weights)), 4 * items.levels)
+        entries = np.count_nonzero(items.joint) / items.size + items.side.shape[1]
+        searched = max(min(MAX_SEARCHED, int(MAX_SEARCHED_ENTRIES / entries)), 16 * items.levels)
         if items.size > searched:
-            sample = items.sample(searched // 2, np.random.default_rng(self.seed))
+            sample = replace(items, joint=sampled(items.joint, searched // 2, np.random.default_rng(self.seed)))
             cells = sample.cells(replace(self, history=[]).labels(sample))
             return self._refine(items, [cells, *([] if starts is None else map(items.cells, starts))])
         few_states = len(items.joint) <= MAX_ATOM_STATES
@@ -101,35 +103,33 @@ class Search:
         mergeable = items.size <= max(ATOMS, min(4 * items.levels, MAX_MERGED))
         first += [items.merged()] if mergeable else list(self._random(items, RESTARTS))
         found = np.array([*first, *([] if starts is None else starts)])
-        worths, moves = items.reassigned(found, self.passes)
+        worths, settled = items.reassigned(found, self.passes)
         self.history.append(worths.max())
         shares, rounds = (FREED, KICK_ROUNDS) if mergeable else (FREED_IF_MANY, KICK_ROUNDS_IF_MANY)
         idle = 0
         for attempt in range(0 if self.quick else min(rounds, KICK_WORK // (len(shares) * items.pass_work))):
             kicked = kick(found[worths.argmax()], shares, items, np.random.default_rng([self.seed, attempt]))
-            new_worths, new_moves = items.reassigned(kicked, self.passes)
+            new_worths, new_settled = items.reassigned(kicked, self.passes)
             idle = 0 if new_worths.max() > worths.max() + SAME else idle + 1
             found = np.concatenate([found, kicked])
-            worths, moves = np.append(worths, new_worths), np.append(moves, new_moves)
+            worths, settled = np.append(worths, new_worths), np.append(settled, new_settled)
             self.history.append(worths.max())
             if idle == PATIENCE:
                 break
         ranks = np.argsort(-worths, kind="stable")
-        self.converged = bool(moves[ranks[0]] == 0)
+        self.converged = bool(settled[ranks[0]])
         distinct = np.concatenate([[True], worths[ranks[1:]] < worths[ranks[:-1]] - SAME])
         return np.asarray(found[ranks[distinct][: 1 if self.quick else FINALISTS]])
 
     def _refine(self, items: Items, candidates: list[Floats]) -> Ints:
-        labels, worth, self.converged = max(
-            (items.nearest(cells, LLOYD_TOL) for cells in candidates), key=lambda run: run[1]
-        )
+        labels, worth, self.converged = max((items.nearest(cells) for cells in candidates), key=lambda run: run[1])
         self.history.append(worth)
-        return labels if items.size > MAX_REASSIGNED else self._best(items, labels[None])
+        return labels if np.count_nonzero(items.joint) > MAX_REASSIGNED else self._best(items, labels[None])
 
     def _best(self, items: Items, starts: Ints) -> Ints:
-        worths, moves = items.reassigned(starts, self.passes)
+        worths, settled = items.reassigned(starts, self.passes)
         best = int(worths.argmax())
-        self.converged = bool(moves[best] == 0)
+        self.converged = bool(settled[best])
         self.history.append(worths[best])
         return np.asarray(starts[best])
 
@@ -151,15 +151,3 @@ def kick(labels: Ints, shares: tuple[float, ...], items: Items, rng: np.random.G
     running = np.sqrt(items.joint.sum(axis=0)).cumsum()
     kicked[np.arange(len(shares)), running[:-1].searchsorted(rng.random(len(shares)) * running[-1])] = cells
     return kicked
-
-
-def last_members(groups: Ints) -> Ints:
-    members = np.zeros(int(groups.max()) + 1, np.int64)
-    members[groups] = np.arange(len(groups))
-    return members
-
-
-def nearest_possible(possible: NDArray[np.bool_]) -> Ints:
-    """For each item, the rank among the possible items of the nearest one, so that a threshold halves a gap."""
-    places = np.flatnonzero(possible)
-    return ((places[1:] + places[:-1]) / 2).searchsorted(np.arange(len(possible)))

@@ -18,7 +18,6 @@ from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.clustering.items import Items
 from ibnumba.scenarios.clustering.search import Search
 from ibnumba.scenarios.information import entropy, pooled
-from ibnumba.scenarios.progress import track
 
 SCHEMES = ("auto", "exact", "one-step", "sequential")
 DEFAULT_SIDE_LEVELS = 12
@@ -30,7 +29,6 @@ MAX_CLUSTERED_LEVELS = 128  # Beyond this, splitting alone is nearly as good as 
 MAX_SCORED_OUTCOMES = 4**12
 MAX_EXACT_OUTCOMES = 4**15
 ROUNDING = 1e-12
-CERTAIN = 1e-9
 
 
 @dataclass(frozen=True)
@@ -101,13 +99,3 @@ class Chain:
         base = self.known if self.scheme.name == "one-step" else self.side
         known, lost = base.joined(output), self.lost + max(self.known.relevance - base.relevance, 0.0)
         return known.relevance - base.relevance, replace(self, known=known, left=self.left - 1, lost=lost)
-
-
-def chain_of_readings(prior: Floats, channels: Sequence[Floats], max_loss: float) -> Chain:
-    """All readings taken unquantized, or as many as it takes to leave no doubt about X."""
-    chain, most = Chain.start(Scheme(max_loss=max_loss), prior, len(channels)), entropy(prior)
-    for channel in track(channels, len(channels), "sensor", True):
-        if most - chain.known.relevance < min(max_loss, CERTAIN):
-            return replace(chain, lost=most - chain.known.relevance)
-        _, chain = chain.then(channel)
-    return chain

@@ -11,8 +11,9 @@ from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.sensor import Sensor
 from ibnumba.scenarios.models.source import Source
 from ibnumba.scenarios.networks import scoring
-from ibnumba.scenarios.networks.chain import MAX_LOSS, chain_of_readings
+from ibnumba.scenarios.networks.chain import MAX_LOSS
 from ibnumba.scenarios.networks.design import NetworkDesign
+from ibnumba.scenarios.networks.readings import chain_of_readings
 from ibnumba.scenarios.networks.region import RateRegion, rate_region
 from ibnumba.scenarios.records import Record
 
@@ -99,7 +100,7 @@ class Network(Record):
 
     def ceiling(self, *, max_loss: float = MAX_LOSS) -> tuple[float, float]:
         """Guaranteed bounds (low, high) on I(X; Y_1..Y_M), which no quantizers can exceed."""
-        channels = [sensor.channel.pmf for sensor in self.sensors]
+        channels = [sensor.channel for sensor in self.sensors]
         return chain_of_readings(self.source.pmf, channels, checks.number("max_loss", max_loss, low=0)).bounds
 
     def region(self, quantizers: Sequence[Quantizer]) -> RateRegion:

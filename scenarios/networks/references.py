@@ -15,10 +15,11 @@ from ibnumba.scenarios.bottleneck.solver import Solver
 from ibnumba.scenarios.curves import Curve, checked_budgets
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.networks.budgets import curve_over_totals, with_own_capacities
-from ibnumba.scenarios.networks.chain import FEWEST_LEVELS, MAX_LOSS, MOST_LEVELS, chain_of_readings
+from ibnumba.scenarios.networks.chain import FEWEST_LEVELS, MAX_LOSS, MOST_LEVELS
 from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.scenarios.networks.links import or_ignoring_noise
 from ibnumba.scenarios.networks.network import Network
+from ibnumba.scenarios.networks.readings import chain_of_readings
 from ibnumba.scenarios.networks.scoring import observations, report, walk_through
 from ibnumba.scenarios.networks.turns import Turns, checked_setup
 from ibnumba.scenarios.progress import Progress, track
@@ -115,7 +116,7 @@ class CentralIB:
 
     def _statistic(self) -> Observation:
         """A function of all readings."""
-        prior, channels = self.network.source.pmf, [sensor.channel.pmf for sensor in self.network.sensors]
+        prior, channels = self.network.source.pmf, [sensor.channel for sensor in self.network.sensors]
         known = chain_of_readings(prior, channels, COMBINING_LOSS).known
         return Observation(prior, known.compressed(FEWEST_LEVELS, MOST_LEVELS, COMBINING_LOSS / 5).table)
 
