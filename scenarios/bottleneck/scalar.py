@@ -69,9 +69,9 @@ class ScalarIB:
         clustering: how a design with no limit is found: "auto", "merge" (agglomerative), "reassign" (sequential) or
             "intervals" (dynamic programming along the principal axis; optimal for two states).
         init: a quantizer to start from, in place of the solver's own starts.
-        tol: stop when steps gain less than this share of the objective, or, with the paper's solver, change the
-            mapping by less than this Jensen-Shannon divergence (1e-8).
-        max_iterations: the most steps from one start (2000).
+        tol: stop when steps gain less than this share of the objective (1e-8), or, with the paper's solver, change
+            the mapping by less than this Jensen-Shannon divergence (1e-10).
+        max_iterations: the most steps from one start (2000; the paper's solver, 500).
         rng: a seed or generator for the starts. The default is a fixed seed.
         progress: whether a long curve shows a bar, or a function to call with (done, total).
     """

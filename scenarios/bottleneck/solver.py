@@ -14,7 +14,7 @@ from ibnumba.scenarios.clustering.search import CONTIGUOUS, METHODS, Search
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.progress import Progress, track
 
-STOPS = {"default": Stop(1e-8, 2000), "paper": Stop(1e-8, 2000)}
+STOPS = {"default": Stop(1e-8, 2000), "paper": Stop(1e-10, 500)}
 MAX_ITERATIONS = 1_000_000
 LEAST_CAPACITY = 1e-11
 ANCHOR_GAP = 0.35  # Bits between the rates at which a curve searches afresh.
