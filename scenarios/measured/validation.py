@@ -45,10 +45,14 @@ def validate(
         held = last_blocks(samples.truths, held_out)
         samples, held_out = samples.subset(~held), (samples.states[held], samples.readings[held])
     source, rows = samples.source, len(held_out[0])
-    design = GreedyIB(samples.network(levels, capacity), deterministic=True, contiguous=contiguous).run()
+    # Where the relevance cannot be enumerated, the simulation gives it more cheaply than narrow bounds would.
+    network, doubt = samples.network(levels, capacity), entropy(source.pmf)
+    design = GreedyIB(network, deterministic=True, contiguous=contiguous, max_loss=2 * doubt).run()
     is_continuous = isinstance(source, BinnedSource)
-    exact = {"information": design.relevance, "log_loss": max(entropy(source.pmf) - design.relevance, 0.0)}
-    figures = {"model": _figures(design.simulate(PREDICTION_ROWS), is_continuous) | exact}
+    simulated = design.simulate(PREDICTION_ROWS)
+    information = float(np.clip(simulated.relevance, *design.relevance_bounds))
+    bounded = {"information": information, "log_loss": max(doubt - information, 0.0)}
+    figures = {"model": _figures(simulated, is_continuous) | bounded}
     if is_continuous:  # The model knows only the intervals' means, so the spread within them comes on top.
         assert source.points is not None
         figures["model"]["mean_squared_error"] += float(np.mean((samples.states - source.points[samples.truths]) ** 2))
@@ -63,7 +67,7 @@ def _unchanged(network: Network) -> NetworkDesign:
     """The design in which each sensor sends its bin."""
     channels = [sensor.channel for sensor in network.sensors]
     quantizers = [Quantizer.from_labels(np.arange(channel.bins), edges=channel.edges) for channel in channels]
-    return network.evaluate(quantizers, max_loss=entropy(network.source.pmf) * len(channels))
+    return network.evaluate(quantizers, max_loss=2 * entropy(network.source.pmf))
 
 
 def _figures(score: Score, is_continuous: bool) -> dict[str, float]:
