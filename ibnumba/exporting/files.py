@@ -14,6 +14,7 @@ from ibnumba.scenarios.storage import write_text
 from ibnumba.spreadsheets import csv_text
 
 IDENTIFIER = re.compile("[A-Za-z][A-Za-z0-9_]*")
+SIGNATURE = 13  # Characters that all exported files of one kind begin with.
 
 
 def export(design: Result, folder: str | os.PathLike[str] = ".", *, name: str = "design") -> list[Path]:
@@ -28,6 +29,8 @@ def export(design: Result, folder: str | os.PathLike[str] = ".", *, name: str = 
         header = ["index", *(f"value_{axis}" for axis in range(rules.points.shape[1]))]
         rows = ([index, *point] for index, point in enumerate(rules.points.tolist()))
         texts[f"{name}_codebook.csv"] = csv_text([header, *rows])
+    for file, text in texts.items():
+        _refuse_foreign(Path(folder, file), text)
     Path(folder).mkdir(parents=True, exist_ok=True)
     for file, text in texts.items():
         write_text(Path(folder, file), text)
@@ -38,6 +41,12 @@ def name_from(text: str) -> str:
     """The nearest name that `export` takes."""
     name = re.sub("[^A-Za-z0-9]+", "_", text).strip("_")
     return name if IDENTIFIER.fullmatch(name) else f"design_{name}".strip("_")
+
+
+def _refuse_foreign(path: Path, text: str) -> None:
+    """The user did not spell out this path, so only an earlier export may be replaced there."""
+    if path.is_file() and not path.read_bytes().startswith(text[:SIGNATURE].encode()):
+        raise ValueError(f"{path} exists and is no earlier export; remove it, or choose another name or folder")
 
 
 def _cells(rules: Rules) -> Iterator[list[object]]:

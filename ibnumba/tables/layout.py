@@ -166,7 +166,8 @@ def _refuse_title(head: list[Row], usual: int, options: Options) -> None:
             if line == head[0][0]:
                 return
             raise ValueError(
-                f"line {head[0][0]} looks like a title above the table on line {line}; give --skip-rows {line - 1}"
+                f"line {head[0][0]} looks like a title above the table on line {line}; "
+                f"give --skip-rows {line - 1}, or the right --separator"
             )
 
 

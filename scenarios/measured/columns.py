@@ -23,8 +23,10 @@ def repeats(names: Sequence[str]) -> list[str]:
 
 
 def column_names(table: Any) -> list[str] | None:
-    """A data frame's column names; None for an array."""
-    return [str(name) for name in table.columns] if hasattr(table, "iloc") and table.ndim == 2 else None
+    """A data frame's column names, or a named series' one; None for an array."""
+    if not hasattr(table, "iloc") or (table.ndim == 1 and table.name is None):
+        return None
+    return [str(name) for name in (table.columns if table.ndim == 2 else [table.name])]
 
 
 def values_of(table: Any, names: Sequence[str | None] = ()) -> NDArray[Any]:

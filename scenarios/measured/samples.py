@@ -55,10 +55,12 @@ class Samples:
         names = column_names(readings) if names is None else names
         if names is not None and (np.ndim(np.array(names, dtype=object)) != 1 or len(names) != values.shape[1]):
             raise ValueError(f"names must be a list of {values.shape[1]} names, one for each column of readings")
-        if names is not None and (twice := repeats(names)):
+        if names is not None and (twice := repeats(list(map(str, names)))):
             raise ValueError(f"two sensors have the name {listed(twice)}; give each its own")
         source, truths = source_of(given, state_bins)
-        return cls(source, given, truths, values, [None] * values.shape[1] if names is None else list(names))
+        return cls(
+            source, given, truths, values, [None] * values.shape[1] if names is None else [str(name) for name in names]
+        )
 
     def subset(self, chosen: NDArray[np.bool_]) -> Self:
         """These rows alone, which must include every state, with their own frequencies."""

@@ -134,3 +134,11 @@ def test_refusals_write_nothing(measured, tmp_path):
         with pytest.raises(ValueError, match=message):
             ib.export(design, tmp_path / "out", name=name)
     assert not list(tmp_path.iterdir())
+
+
+def test_only_an_earlier_export_is_replaced(measured, tmp_path):
+    assert ib.export(measured, tmp_path) == ib.export(measured, tmp_path)
+    (tmp_path / "main.h").write_text("int mine;")
+    with pytest.raises(ValueError, match="no earlier export"):
+        ib.export(measured, tmp_path, name="main")
+    assert (tmp_path / "main.h").read_text() == "int mine;"
