@@ -16,6 +16,7 @@ from ibnumba.tables.table import Table
 
 Note = Callable[[str], object]
 MAX_SHOWN_THRESHOLDS = 7
+FEW_ROWS = 3
 HEADINGS = {"model": "model", "held_out": "held out", "equal_frequency": "held out, equal-frequency thresholds"}
 
 
@@ -110,6 +111,9 @@ class Report:
             f"Target {self.target!r} has {source.states} {kind}: {listed(state_names(source))}",
             f"Designed on {self.found.training_rows:,} rows; {self.found.held_out_rows:,} held out",
         ]
+        counts = (source.pmf * self.found.training_rows).round()
+        if rare := [name for name, count in zip(state_names(source), counts, strict=True) if count < FEW_ROWS]:
+            lines.append(f"States with fewer than {FEW_ROWS} rows, which may be typing errors: {listed(rare)}")
         if self.skipped:
             lines.append(f"Skipped columns: {_with_reasons(self.skipped)}")
         sensors = [

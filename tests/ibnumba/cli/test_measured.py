@@ -66,12 +66,13 @@ def test_levels_and_capacities_give_deterministic_quantizers(fit):
     assert design.rates.max() <= 0.6 + 1e-9
 
 
-def test_rows_without_a_state_are_named(fit):
+def test_missing_and_mistyped_states_are_named(fit):
     frame = log(100, 0)
-    frame.loc[[3, 7], "Room"] = None
+    frame.loc[[3, 7, 8], "Room"] = [None, None, "bussy"]
     frame.to_csv("gaps.csv", index=False)
     result = fit("--holdout", 0, data="gaps.csv")
     assert "on line 5, 9" in result.stderr and "Designed on 98 rows" in result.stdout
+    assert "typing errors: 'bussy'\n" in result.stdout
 
 
 def test_apply_matches_columns_by_name(fit, invoke):
