@@ -2,9 +2,11 @@
 
 import functools
 import logging
+import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -15,7 +17,6 @@ from threadpoolctl import ThreadpoolController
 
 from ibnumba.kernels.jit import threads_allowed
 
-IDLE_SECONDS = 30  # A worker whose parent was killed ends after this.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 
 
@@ -51,8 +52,10 @@ class Workers(ThreadPoolExecutor):
                 return None
             if thread not in self._processes:
                 self._processes[thread] = loky.ProcessPoolExecutor(
-                    1, timeout=IDLE_SECONDS, initializer=_prepare, initargs=(not self._processes,), env=ONE_THREAD
+                    1, initializer=_prepare, initargs=(os.getpid(), not self._processes), env=ONE_THREAD
                 )
+                if hasattr(signal, "pthread_sigmask"):  # Inherited, so Ctrl-C spares a process that is still starting.
+                    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             future = self._running[thread] = self._processes[thread].submit(task)
         try:
             return future.result()
@@ -64,10 +67,18 @@ class Workers(ThreadPoolExecutor):
             raise RuntimeError(f"the worker process died: {cause}") from None
 
 
-def _prepare(is_first: bool) -> None:
+def _prepare(parent: int, is_first: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     if not is_first:
         logging.getLogger("ibnumba").addFilter(lambda record: "compiling" not in record.getMessage())
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot end its workers."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
 
 
 @contextmanager
