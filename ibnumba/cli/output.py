@@ -65,7 +65,7 @@ def _attributes(record: Any) -> dict[str, Any]:
     found = {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
     for name in dir(type(record)):
         if isinstance(getattr(type(record), name, None), property) and not name.startswith("_"):
-            with suppress(ValueError):  # Such as the thresholds of a random quantizer.
+            with suppress(ValueError, AttributeError):  # A random quantizer's thresholds, say, do not exist.
                 found[name] = getattr(record, name)
     if found.pop("mapping", None) is not None and not record.deterministic:
         found["pmf"] = record.pmf

@@ -9,6 +9,7 @@ FIGURES = {
     "ceo11": "compressed side information, against sensors",
     "ceo12": "compressed side information, against SNR",
     "ceo13": "the loss from compressing side information",
+    "joint": "independent, greedy, joint and central designs",
     "pcq3": "a quantizer without and with a weight on predictability",
     "pcq4": "distortion against predictability",
 }

@@ -20,13 +20,7 @@ def compute(executor: Executor | None = None, total: float = 2.5) -> pd.DataFram
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure, axes = common.panels(table.snr_db.nunique(), sharey=True)
-    for ax, (snr_db, rows) in zip(axes, table.groupby("snr_db"), strict=True):
-        common.draw_methods(ax, rows, "sensors")
-        ax.set(title=f"SNR {snr_db} dB, {rows.total.max():g} bit in all", xlabel=common.SENSORS, ylim=(0.6, None))
-    axes[0].set_ylabel(common.RELEVANCE)
-    common.legend_below(figure, 4)
-    return figure
+    return common.methods_by_snr(table, "sensors", common.SENSORS, f"{table.total.max():g} bit in all", bottom=0.6)
 
 
 if __name__ == "__main__":

@@ -24,13 +24,7 @@ def compute(executor: Executor | None = None) -> pd.DataFrame:
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure, axes = common.panels(table.snr_db.nunique(), sharey=True)
-    for ax, (snr_db, rows) in zip(axes, table.groupby("snr_db"), strict=True):
-        common.draw_methods(ax, rows, "total")
-        ax.set(title=f"SNR {snr_db} dB, 5 sensors", xlabel=common.TOTAL, ylim=(0, None))
-    axes[0].set_ylabel(common.RELEVANCE)
-    common.legend_below(figure, 4)
-    return figure
+    return common.methods_by_snr(table, "total", common.TOTAL, "5 sensors", bottom=0)
 
 
 if __name__ == "__main__":

@@ -45,11 +45,12 @@ def equal_sensors(sensors: int, snr_db: float, total: float, ask: int = 4) -> ib
 def relevance(method: str, network: ib.Network) -> dict[str, float]:
     """What a method keeps, with uncompressed side information as in the paper; or the "ceiling" on all methods."""
     if method == "ceiling":  # Neither the readings nor the links hold more.
-        total = sum(sensor.capacity or 0.0 for sensor in network.sensors)
+        total = network.total_capacity or sum(sensor.capacity or 0.0 for sensor in network.sensors)
         return {"relevance": min(network.ceiling(max_loss=1e-3)[1], total)}
     drivers: dict[str, Callable[..., Any]] = {
         "independent": ib.IndependentIB,
         "greedy": lambda network: ib.GreedyIB(network, side_info="exact"),
+        "joint": ib.JointIB,
         "central": ib.CentralIB,
     }
     return {"relevance": drivers[method](network).run().relevance}
@@ -68,6 +69,17 @@ def draw_methods(ax: Axes, table: pd.DataFrame, x: str) -> None:
         if len(rows := table[table.method == method]):
             ax.plot(rows[x], rows.relevance, clip_on=False, **look)
     ax.set_ylim(top=TOP)
+
+
+def methods_by_snr(table: pd.DataFrame, x: str, xlabel: str, setting: str, bottom: float) -> Figure:
+    """A panel of all methods for each SNR."""
+    figure, axes = panels(table.snr_db.nunique(), sharey=True)
+    for ax, (snr_db, rows) in zip(axes, table.groupby("snr_db"), strict=True):
+        draw_methods(ax, rows, x)
+        ax.set(title=f"SNR {snr_db} dB, {setting}", xlabel=xlabel, ylim=(bottom, None))
+    axes[0].set_ylabel(RELEVANCE)
+    legend_below(figure, 5)
+    return figure
 
 
 def legend_below(figure: Figure, columns: int) -> None:

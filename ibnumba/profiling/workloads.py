@@ -39,6 +39,12 @@ def printed_solver(scale: int) -> None:
     ib.GreedyIB(_network(4, 64 * scale, 4, 0.5, 4), solver="paper", max_iterations=2, progress=False).run(beta=0.1)
 
 
+def beyond_greedy(scale: int) -> None:
+    ib.GreedyIB(_network(4, 32 * _root(scale, 2), 4, 0.5, 2), deterministic=True, progress=False).run()
+    ib.GreedyIB(_network(4, 32 * _root(scale, 2), 4, 0.5, 2), contiguous=True, progress=False).run()
+    ib.JointIB(_network(4, 32, 4, 0.5, {1: 3, 8: 5, 64: 7}[scale]), max_iterations=10, progress=False).run()
+
+
 def clustering(scale: int) -> None:
     states, bins = 8, 64 * scale
     table = np.random.default_rng(0).dirichlet(np.ones(states * bins)).reshape(states, bins)
@@ -69,4 +75,4 @@ def measured(scale: int) -> None:
         design.simulate(rows)
 
 
-WORKLOADS = [channels, solver, side_information, printed_solver, clustering, predictability, measured]
+WORKLOADS = [channels, solver, side_information, printed_solver, beyond_greedy, clustering, predictability, measured]

@@ -143,10 +143,25 @@ def _joint_table(settings: Settings) -> Settings:
         return {}
     one_of(settings, ["source", "edges"])
     source = _built(settings, "source", _source)
+    cost = {"distortion": _cost(settings["distortion"], source)} if "distortion" in settings else {}
+    if cost and "channel" not in settings:
+        return {"p_xy": source.pmf, **cost}
     channel = _built(settings, "channel", _channel, source)
     if len(channel.pmf) != source.states:
         raise ValueError(f"[channel]: pmf has {len(channel.pmf)} rows; give one for each of the {source.states} states")
-    return {"p_xy": source.pmf[:, None] * channel.pmf, "edges": channel.edges}
+    return {"p_xy": source.pmf[:, None] * channel.pmf, "edges": channel.edges, **cost}
+
+
+def _cost(distortion: Any, source: ib.Source) -> Any:
+    """A matrix as it is; by name, the cost of reconstructing each state as each of the states."""
+    if not isinstance(distortion, str):
+        return distortion
+    checks.table_size("distortion", source.states**2)
+    if checks.choice("distortion", distortion, ("hamming", "squared")) == "hamming":
+        return 1 - np.eye(source.states)
+    if source.points is None:
+        raise ValueError("distortion = 'squared' needs the source's points")
+    return sum(np.abs(np.subtract.outer(axis, axis)) ** 2 for axis in source.points.reshape(source.states, -1).T)
 
 
 def _pair(table: Settings) -> Any:

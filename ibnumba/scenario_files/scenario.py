@@ -15,8 +15,10 @@ from ibnumba.scenarios.records import Result
 DRIVERS = {
     "greedy": "GreedyIB",
     "independent": "IndependentIB",
+    "joint": "JointIB",
     "central": "CentralIB",
     "scalar": "ScalarIB",
+    "rate-distortion": "RateDistortion",
     "pcq": "PCQ",
     "plq": "PLQ",
     "lloyd-max": "LloydMax",

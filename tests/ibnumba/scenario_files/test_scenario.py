@@ -56,6 +56,11 @@ def network_of(source, sensor, top=""):
         ),
         ('method = "greedy"\nbeta = [0.1, 0.2]' + SENSORS, lambda: ib.GreedyIB(NETWORK).run(beta=[0.1, 0.2])),
         ('method = "greedy"\ntask = "orders"' + SENSORS, lambda: ib.GreedyIB(NETWORK).orders()),
+        ('method = "joint"\nrelevance = 0.4' + SENSORS, lambda: ib.JointIB(NETWORK).run(relevance=0.4)),
+        (
+            'method = "rate-distortion"\nrate = 1\ndistortion = "squared"\n' + TABLE,
+            lambda: ib.RateDistortion(JOINT, (ASK.points[:, None] - ASK.points) ** 2).run(rate=1),
+        ),
         ('method = "independent"' + SENSORS, lambda: ib.IndependentIB(NETWORK).run()),
         ('method = "central"\ntask = "curve"\ntotals = [1]' + SENSORS, lambda: ib.CentralIB(NETWORK).curve([1])),
         (
@@ -86,6 +91,12 @@ def test_a_file_gives_what_the_same_call_gives(text, call):
 
 def test_every_public_driver_has_a_method():
     assert set(DRIVERS.values()) == {name for name in ib.__all__ if hasattr(getattr(ib, name), "run")}
+
+
+def test_the_example_of_a_biased_bit_meets_its_closed_form(examples):
+    for design in solve(read(examples / "rate_distortion.toml")).designs[1:-1]:
+        entropies = stats.bernoulli([0.3, design.distortion]).entropy() / math.log(2)
+        assert design.rate == pytest.approx(entropies[0] - entropies[1], abs=1e-5)
 
 
 def test_sources():
