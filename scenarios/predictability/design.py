@@ -98,6 +98,25 @@ class PCQDesign(Result):
         ax.legend()
 
 
+class Series(Result):
+    """A result that consists of several designs."""
+
+    designs: tuple[Any, ...]
+
+    @property
+    def distortions(self) -> Floats:
+        return np.array([design.distortion for design in self.designs])
+
+    @property
+    def history(self) -> Floats:
+        """The distortion of each design."""
+        return self.distortions
+
+    @property
+    def converged(self) -> bool:
+        return all(design.converged for design in self.designs)
+
+
 def point_text(point: Any) -> str:
     """A number or a vector, with enough digits to tell points far from zero apart."""
     texts = [f"{value:.5g}" if abs(value) < 100 else f"{value:.12g}" for value in np.ravel(point).tolist()]

@@ -11,8 +11,8 @@ import numpy as np
 
 from ibnumba.kernels.arrays import Floats
 from ibnumba.scenarios import checks
-from ibnumba.scenarios.predictability.design import PCQDesign
-from ibnumba.scenarios.records import Result, text_table
+from ibnumba.scenarios.predictability.design import PCQDesign, Series
+from ibnumba.scenarios.records import text_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -54,7 +54,7 @@ def vertices(designs: Iterable[PCQDesign], point: Callable[[PCQDesign], Point] =
     return hull
 
 
-class TimeShare(Result):
+class TimeShare(Series):
     """Two designs used in turn, the first for `share` of the time. Both agents must know the schedule."""
 
     designs: tuple[PCQDesign, PCQDesign]
@@ -66,20 +66,11 @@ class TimeShare(Result):
 
     @property
     def distortion(self) -> float:
-        return float(np.dot(self.shares, self.history))
+        return float(np.dot(self.shares, self.distortions))
 
     @property
     def error_probability(self) -> float:
         return float(np.dot(self.shares, [design.error_probability for design in self.designs]))
-
-    @property
-    def history(self) -> Floats:
-        """The distortion of each design."""
-        return np.array([design.distortion for design in self.designs])
-
-    @property
-    def converged(self) -> bool:
-        return all(design.converged for design in self.designs)
 
     def _describe(self) -> str:
         title = f"Time share with distortion {self.distortion:.6g} at error probability {self.error_probability:.4g}"
@@ -90,7 +81,7 @@ class TimeShare(Result):
         ax.plot(self.error_probability, self.distortion, "k*")
 
 
-class PCQCurve(Result):
+class PCQCurve(Series):
     """The envelope D(epsilon). `designs` are its vertices, by rising error probability and falling distortion."""
 
     designs: tuple[PCQDesign, ...]
@@ -98,19 +89,6 @@ class PCQCurve(Result):
     @property
     def error_probabilities(self) -> Floats:
         return np.array([design.error_probability for design in self.designs])
-
-    @property
-    def distortions(self) -> Floats:
-        return np.array([design.distortion for design in self.designs])
-
-    @property
-    def history(self) -> Floats:
-        """The distortion of each design."""
-        return self.distortions
-
-    @property
-    def converged(self) -> bool:
-        return all(design.converged for design in self.designs)
 
     def at(self, error: float) -> TimeShare:
         """The two designs and the time share with the least distortion at this error probability or below."""

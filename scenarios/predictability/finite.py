@@ -65,9 +65,8 @@ class FiniteModel(Model):
 
     def tighten(self, start: Quantizer, settings: Settings, max_error: float, weight: float) -> Found:
         """The best encoder near `start` when only the error past `max_error` is charged."""
-        begun = Labelling(compact(self._start(start)), np.array([np.inf]), False)
-        found = self._table.kicked(begun, weight, settings, max_error)
-        return self._found(found._replace(history=found.history[1:]))
+        begun = Labelling(self._start(start), np.empty(0), False)
+        return self._found(self._table.improve(begun, weight, settings, allowance=max_error, effort=1.0))
 
     @abstractmethod
     def labels_of(self, name: str, quantizer: Quantizer, agent: int) -> Ints:

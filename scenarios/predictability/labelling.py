@@ -21,8 +21,8 @@ RANDOM_STARTS = 4
 SCREENING_TOL = 1e-4
 KICKS_PER_BIN, MOST_KICKS = 12, 600
 HINTED_EFFORT = 0.3  # Along a curve, each search inherits the gains of its neighbours.
-# Rough counts of arithmetic operations: for all kicks of one search, and for one call of a kernel.
-KICKING_WORK, CALL_WORK = 2e8, 2e8
+CALL_WORK = 1.5e8  # Roughly the most arithmetic operations in one round of exact moves.
+FINALISTS, AMPLE_SWEEPS = 3, 300  # Where that buys fewer sweeps, only the best start is finished.
 
 
 class Labelling(NamedTuple):
@@ -33,6 +33,10 @@ class Labelling(NamedTuple):
 
 def _value(labelling: Labelling) -> float:
     return float(labelling.history[-1])
+
+
+def _extended(history: Floats, values: Floats) -> Floats:
+    return np.concatenate((history, values[values < history.min(initial=np.inf)]))
 
 
 def compact(labels: Ints) -> Ints:
@@ -59,44 +63,38 @@ class Table:
         rng, tol = np.random.default_rng(settings.seed), max(settings.tol, SCREENING_TOL)
         starts = self._starts(weight, levels, hints, rng)
         screened = sorted((state.alternate(weight, tol, settings.max_iterations) for state in starts), key=_value)
-        best = min((self._finish(found, weight, settings) for found in screened[:3]), key=_value)
-        return self.kicked(best, weight, settings, effort=HINTED_EFFORT if hints else 1.0)
+        finalists = screened[: FINALISTS if self._sweeps(settings, 1.0) > AMPLE_SWEEPS else 1]
+        best = min((self._finish(found, weight, settings) for found in finalists), key=_value)
+        kicked = self.improve(best, weight, settings, effort=HINTED_EFFORT if hints else 1.0)
+        return self._finish(kicked, weight, settings) if _value(kicked) < _value(best) else best
 
     def descend(self, labels: Ints, weight: float, settings: Settings) -> Labelling:
         """The local minimum next to `labels`."""
         self._levels(settings)
-        found = self._state(labels).alternate(weight, settings.tol, settings.max_iterations)
-        return found if settings.restarts is not None else self._finish(found, weight, settings)
+        if settings.restarts is not None:
+            return self._state(labels).alternate(weight, settings.tol, settings.max_iterations)
+        return self._finish(Labelling(labels, np.empty(0), False), weight, settings)
 
-    def kicked(
-        self, start: Labelling, weight: float, settings: Settings, allowance: float = 0.0, effort: float = 1.0
+    def improve(
+        self, start: Labelling, weight: float, settings: Settings, *, allowance: float = 0.0, effort: float = 0.0
     ) -> Labelling:
-        """The best that a fixed effort finds around `start`, with errors up to `allowance` free of charge."""
+        """Exact moves from `start`, then kicks in proportion to `effort`. Errors up to `allowance` are free."""
         kicks = int(effort * min(KICKS_PER_BIN * len(self.joint), MOST_KICKS))
-        draws = np.random.default_rng([settings.seed, 1]).random((kicks, DRAWS))
-        found = self._improve(start, weight, settings, allowance, draws, self._sweeps(effort * KICKING_WORK, settings))
-        return self._finish(found, weight, settings, allowance)
-
-    def _finish(self, found: Labelling, weight: float, settings: Settings, allowance: float = 0.0) -> Labelling:
-        sweeps = min(self._sweeps(CALL_WORK, settings), settings.max_iterations)
-        for _ in range(settings.max_iterations // sweeps):
-            before, found = _value(found), self._improve(found, weight, settings, allowance, np.empty((0, 0)), sweeps)
-            if found.converged or before - _value(found) <= settings.tol * _value(found):
-                return found._replace(converged=True)
-        return found
-
-    def _improve(
-        self, start: Labelling, weight: float, settings: Settings, allowance: float, draws: Floats, sweeps: int
-    ) -> Labelling:
-        labels = start.labels.copy()
+        draws, labels = np.random.default_rng([settings.seed, 1]).random((kicks, DRAWS)), compact(start.labels)
+        sweeps = self._sweeps(settings, effort) if kicks else min(self._sweeps(settings, 1.0), settings.max_iterations)
         problem = *self._rows, self.features.shape[1], self.groups, self._levels(settings)
         values, ended = improve(*problem, weight, allowance, self.scale, draws, sweeps, labels)
-        values = np.maximum(values + self.constant, 0.0)
-        return Labelling(labels, np.concatenate((start.history, values[values < _value(start)])), ended)
+        return Labelling(labels, _extended(start.history, np.maximum(values + self.constant, 0.0)), ended)
 
-    def _sweeps(self, work: float, settings: Settings) -> int:
+    def _finish(self, found: Labelling, weight: float, settings: Settings) -> Labelling:
+        """Alternate first, as that is cheaper than exact moves, which a large table can afford only a few of."""
+        settled = self._state(found.labels).alternate(weight, settings.tol, settings.max_iterations)
+        moved = self.improve(settled._replace(history=_extended(found.history, settled.history)), weight, settings)
+        return moved._replace(converged=settled.converged or moved.converged)
+
+    def _sweeps(self, settings: Settings, effort: float) -> int:
         each = len(self.joint) * (self._levels(settings) * (self.features.shape[1] + 4) + self.joint.shape[1])
-        return max(int(work / each), 1)
+        return max(int(effort * CALL_WORK / each), 1)
 
     def _levels(self, settings: Settings) -> int:
         levels = min(settings.levels, len(self.joint))

@@ -16,7 +16,7 @@ from ibnumba.kernels.predictability.alternation import encode
 from ibnumba.scenarios import checks
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.source import Source
-from ibnumba.scenarios.predictability.design import point_text
+from ibnumba.scenarios.predictability.design import Series, point_text
 from ibnumba.scenarios.predictability.distortion import SquaredError, as_vectors, shaped_like
 from ibnumba.scenarios.predictability.intervals import Cells, cells_of, least_squares_cells
 from ibnumba.scenarios.predictability.labelling import Labelling, Table, compact
@@ -98,22 +98,10 @@ class LloydMaxDesign(Result):
         ax.set(xlabel="codeword", ylabel="probability")
 
 
-class LloydMaxCurve(Result):
+class LloydMaxCurve(Series):
     """Distortion against the size of the codebook. `designs` has one design for each of 1, 2, ... levels."""
 
     designs: tuple[LloydMaxDesign, ...]
-
-    @property
-    def distortions(self) -> Floats:
-        return np.array([design.distortion for design in self.designs])
-
-    @property
-    def history(self) -> Floats:
-        return self.distortions
-
-    @property
-    def converged(self) -> bool:
-        return all(design.converged for design in self.designs)
 
     def _describe(self) -> str:
         table = text_table(["codewords", "distortion"], [(design.levels, design.distortion) for design in self.designs])

@@ -40,6 +40,9 @@ class Samples(NamedTuple):
     def take(self, rows: Ints) -> Self:
         return type(self)(self.x[rows], self.y1[rows], self.y2[rows])
 
+    def binned(self, edges: tuple[Floats, Floats]) -> list[Ints]:
+        return [edges[0].searchsorted(self.y1, "right"), edges[1].searchsorted(self.y2, "right")]
+
     def split(self, share: float, seed: int) -> tuple[Self, Self]:
         """Training samples, and a random `share` to hold out."""
         if not 0 < share < 1:
@@ -84,12 +87,13 @@ class SampleModel(FiniteModel):
         self.measure, states = measure_for(distortion, "x", training.x, masses, MOST_CANDIDATES)
         self._training, self._held_out = training._replace(x=states), held_out._replace(x=self._states(held_out.x))
         edges = bin_edges(training.y1, bins), bin_edges(training.y2, bins)
-        self._other_bins, self._shape = edges[1].searchsorted(training.y2, "right"), [len(e) + 1 for e in edges]
+        self._bins, self._held_out_bins = training.binned(edges), held_out.binned(edges)
+        self._shape = [len(bounds) + 1 for bounds in edges]
         self.description = (
             f"{size:,} samples and {len(held_out.x):,} held out, {self._shape[0]} and {self._shape[1]} bins"
         )
         self._typical = _middle_readings(training.y1, edges[0]), _middle_readings(training.y2, edges[1])
-        tables = self._tally(edges[0].searchsorted(training.y1, "right"), self._shape[0])
+        tables = self._tally(self._bins[0], self._shape[0])
         super().__init__(self.measure, *tables, self.measure.constant(states, masses), edges)
 
     def evaluate(
@@ -102,12 +106,18 @@ class SampleModel(FiniteModel):
         masses, estimator = agreement.sum(axis=1), estimator or self.best_estimator(agreement)
         codewords = self.best_codewords(sums, masses, codebook)
 
-        def score(samples: Samples) -> tuple[float, float]:
-            indices = encoder.encode(samples.y1)
-            errors = np.mean(indices != estimator.encode(samples.y2))
-            return float(self.measure.losses(samples.x, codewords[indices]).mean()), float(errors)
+        def score(samples: Samples, bins: list[Ints]) -> tuple[float, float]:
+            indices, guesses = (
+                quantizer.labels[own] if quantizer.edges is edges else quantizer.encode(readings)
+                for quantizer, edges, own, readings in zip(
+                    (encoder, estimator), self.edges, bins, samples[1:], strict=True
+                )
+            )
+            errors = np.mean(indices != guesses)
+            return float(self.measure.losses(samples.x, codewords.take(indices, axis=0)).mean()), float(errors)
 
-        (distortion, error), (training_distortion, training_error) = score(self._held_out), score(self._training)
+        distortion, error = score(self._held_out, self._held_out_bins)
+        training_distortion, training_error = score(self._training, self._bins)
         return PCQDesign(
             encoder=encoder,
             estimator=estimator,
@@ -138,5 +148,5 @@ class SampleModel(FiniteModel):
         checks.table_size("encoder", levels * others, "use fewer levels")
         chunks = (slice(start, start + step) for start in range(0, len(states), step))
         sums = sum(summed_by(labels[rows], self.measure.features(states[rows]), levels) for rows in chunks)
-        counts = np.bincount(labels * others + self._other_bins, minlength=levels * others).reshape(levels, others)
+        counts = np.bincount(labels * others + self._bins[1], minlength=levels * others).reshape(levels, others)
         return np.asarray(sums) / len(states), counts / len(states)
