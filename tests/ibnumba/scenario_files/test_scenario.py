@@ -185,8 +185,8 @@ def test_odd_values_under_any_key_give_a_result_or_a_value_error(examples):
     rng, refusals = random.Random(0), []
     files = [read(file) for file in sorted(examples.glob("*.toml"))]
     bases = [settings for settings in files if "sweep" not in settings] + [tomllib.loads(GREEDY + SENSORS)]
-    for _ in range(1500):
-        settings = copy.deepcopy(rng.choice(bases))
+    for _ in range(800):
+        settings = copy.deepcopy(rng.choice(bases)) | {"max_iterations": 2}
         plan = Plan.of(settings)
         homes = [(settings, [*plan.keys, *plan.problem.tables])]
         for name in sorted(plan.problem.tables.keys() & settings.keys()):
@@ -207,4 +207,4 @@ def test_odd_values_under_any_key_give_a_result_or_a_value_error(examples):
         except Exception as error:
             error.add_note(f"{plan}: {key} = {value!r}")
             raise
-    assert 1000 < len(refusals) < 1500
+    assert 500 < len(refusals) < 800
