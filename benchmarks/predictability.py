@@ -7,8 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 import ibnumba as ib
-
-Comparison = tuple[str, str, Callable[[], object], Callable[[], object]]
+from benchmarks.timing import Comparison
 
 WEIGHTS = (0.01, 0.1, 1.0)
 
@@ -47,30 +46,36 @@ def numpy_restarts(snr1_db: float, snr2_db: float, levels: int, weight: float, r
     return min(descend(rng.standard_normal(levels), rng.integers(levels, size=len(grid))) for _ in range(restarts))
 
 
-def own_pcq(snr1_db: float, snr2_db: float, levels: int, weight: float, solver: str = "default") -> float:
+def own_pcq(snr1_db: float, snr2_db: float, levels: int, weight: float) -> float:
     pair = ib.AgentPair.gaussian(snr1_db=snr1_db, snr2_db=snr2_db)
-    return ib.PCQ(pair, levels, solver=solver, progress=False).run(weight=weight).lagrangian
+    return ib.PCQ(pair, levels, progress=False).run(weight=weight).lagrangian
 
 
-def at_each_weight(solve: Callable[..., float], *problem: float) -> list[float]:
-    return [solve(*problem, weight) for weight in WEIGHTS]
+def mean_lagrangian(solve: Callable[..., float], *problem: float) -> float:
+    return sum(solve(*problem, weight) for weight in WEIGHTS) / len(WEIGHTS)
 
 
-def own_lloyd_max(points: np.ndarray, pmf: np.ndarray, levels: int) -> np.ndarray:
-    return ib.LloydMax(ib.Source(pmf, points=points), levels).run().codebook
+def squared_error(points: np.ndarray, pmf: np.ndarray, codebook: np.ndarray) -> float:
+    return float(pmf @ np.abs(np.subtract.outer(points, codebook)).min(axis=1) ** 2)
+
+
+def lloyd_max(size: int, levels: int) -> Comparison:
+    from ckwrap import ckmeans
+
+    rng = np.random.default_rng(size)
+    points, pmf = np.sort(rng.laplace(size=size)), rng.dirichlet(np.full(size, 5.0))
+    return Comparison(
+        f"Lloyd-Max, {size:,} points to {levels}",
+        "ckwrap",
+        lambda: ckmeans(points, levels, weights=pmf).centers,
+        lambda: ib.LloydMax(ib.Source(pmf, points=points), levels).run().codebook,
+        partial(squared_error, points, pmf),
+    )
 
 
 def comparisons() -> Iterator[Comparison]:
-    """(name, baseline's name, baseline, own)."""
-    for problem, solver in (((30, 20, 32), "default"), ((10, 10, 8), "default"), ((30, 20, 32), "paper")):
-        name = "PCQ, {} and {} dB, {} levels".format(*problem) + (', solver="paper"' if solver == "paper" else "")
-        own = partial(at_each_weight, partial(own_pcq, solver=solver), *problem)
-        yield name, "20 restarts in NumPy", partial(at_each_weight, numpy_restarts, *problem), own
-
-    import ckwrap
-
-    for size, levels in ((8192, 8), (8192, 32), (100_000, 16)):
-        rng = np.random.default_rng(size)
-        points, pmf = np.sort(rng.laplace(size=size)), rng.dirichlet(np.full(size, 5.0))
-        peer = partial(ckwrap.ckmeans, points, levels, weights=pmf)
-        yield f"Lloyd-Max, {size:,} points to {levels}", "ckwrap", peer, partial(own_lloyd_max, points, pmf, levels)
+    for problem in ((30, 20, 32), (10, 10, 8)):
+        solvers = (partial(mean_lagrangian, solve, *problem) for solve in (numpy_restarts, own_pcq))
+        yield Comparison("PCQ, {} and {} dB, {} levels".format(*problem), "20 restarts in NumPy", *solvers)
+    for size, levels in ((8192, 8), (100_000, 16)):
+        yield lloyd_max(size, levels)

@@ -34,8 +34,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Sums vectorise only with reassoc. The other fast-math flags break infinities or tiny normalisers.
 OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc"}, "no_cfunc_wrapper": True}
 SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
-# Rough count of arithmetic operations below which waking the threads gains nothing.
-PARALLEL_WORK = 4_000_000
+# Rough count of arithmetic operations below which waking the threads gains nothing on a busy machine.
+PARALLEL_WORK = 12_000_000
 
 # Each is told (kernel, seconds compiling or loading, seconds running) after every call.
 observers: list[Callable[["Kernel[..., Any]", float, float], None]] = []

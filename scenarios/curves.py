@@ -35,16 +35,25 @@ class Curve(Result):
 
     @property
     def relevances(self) -> Floats:
-        return np.array([design.relevance for design in self.designs])
+        return self._column("relevance")
+
+    @property
+    def distortions(self) -> Floats:
+        return self._column("distortion")
 
     @property
     def history(self) -> Floats:
         """The objective of each design."""
-        return np.array([getattr(design, self.objective) for design in self.designs])
+        return self._column(self.objective)
 
     @property
     def converged(self) -> bool:
         return all(design.converged for design in self.designs)
+
+    def _column(self, field: str) -> Floats:
+        if field != self.objective:
+            raise AttributeError(f"this curve has {self.objective}s, not {field}s")
+        return np.array([getattr(design, field) for design in self.designs])
 
     def _describe(self) -> str:
         table = text_table(["budget", self.objective], zip(self.budgets, self.history, strict=True))

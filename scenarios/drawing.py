@@ -37,4 +37,4 @@ def draw_quantizers(ax: "Axes", quantizers: Sequence[Quantizer], names: Sequence
         patches = [ax.fill([], [], color=colours(level))[0] for level in range(levels)]
         ax.legend(patches, map(str, range(levels)), title="index", loc="upper left", bbox_to_anchor=(1, 1))
     ax.set_yticks(range(len(names)), names, parse_math=False)
-    ax.set(xlabel="reading" if in_units else "bin", ylabel="p(index | reading)")
+    ax.set(xlabel="reading" if in_units else "bin", ylabel="p(index | reading)" + ", by sensor" * bool(names))

@@ -31,7 +31,7 @@ def _work(prior: Floats, posterior: Floats, channel: Floats, mass: Floats, side:
     return (
         0
         if len(runners) < 2
-        else len(runners) * min(steps, 16) * step_work(offset.shape, len(mass), side.shape[1]) / 48
+        else len(runners) * min(steps, 16) * step_work(offset.shape, len(mass), side.shape[1]) / 16
     )
 
 

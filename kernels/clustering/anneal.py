@@ -87,7 +87,7 @@ def is_used(labels: Ints, label: int) -> bool:
 
 def _work(items: Floats, states: int, link: Floats, limit: float, contiguous: bool, heats: Vector, steps: int,
           penalties: Floats, *_: object) -> float:  # fmt: skip
-    return len(penalties) * steps * (len(items[0]) * int(np.count_nonzero(link[0])) + 20) / 4
+    return len(penalties) * steps * (len(items[0]) * int(np.count_nonzero(link[0])) + 20)
 
 
 @kernel(work=_work)

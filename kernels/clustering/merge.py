@@ -29,12 +29,14 @@ def nearest_other(losses: Floats, cell: int) -> int:
 
 @kernel(work=lambda items, weights, worths: items.size * len(worths))
 def pair_losses(items: Matrix, weights: Vector, worths: Vector) -> Matrix:
-    """What merging items i and j loses, for j < i. `items` is [feature, item]; `worths` are their own values."""
+    """What merging items i and j loses, for j < i; else 0. `items` is [feature, item]; `worths` are their own."""
     size = len(worths)
     losses = np.empty((size, size))
     for short in prange((size + 1) // 2):  # A short and a long row each, to balance the threads.
         for i in (int(np.int64(short)), size - 1 - int(np.int64(short))):
             fill_losses(items, weights, worths, i, losses[i, :i])
+            for j in range(i, size):
+                losses[i, j] = 0.0
     return losses
 
 

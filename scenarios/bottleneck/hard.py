@@ -6,11 +6,13 @@ import numpy as np
 
 from ibnumba.kernels.arrays import Ints
 from ibnumba.kernels.elementary import LN2
+from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.problem import Problem, Solution
 from ibnumba.scenarios.bottleneck.starts import dealt_labels
 from ibnumba.scenarios.clustering.items import Items
 from ibnumba.scenarios.clustering.search import Search
 
+MAX_LEVELS = 2048
 MAX_SIDE = 1024
 MAX_FEATURE_ENTRIES = 2**24
 
@@ -22,6 +24,9 @@ def items_of(problem: Problem, beta: float = 0.0) -> Items:
 
 
 def solve(problem: Problem, search: Search, method: str, beta: float = 0.0, starts: Ints | None = None) -> Solution:
+    bins = problem.observation.bins
+    if min(bins, problem.levels) > MAX_LEVELS and (bins > problem.levels or beta > 0):
+        raise checks.TooLarge(f"levels must be at most {MAX_LEVELS:,} for a lookup table that merges bins; use fewer")
     items = items_of(problem, beta)
     if method == "auto" and problem.side.size > 1:
         dealt = dealt_labels(problem.observation, min(problem.levels, items.size), binning=True)

@@ -20,6 +20,7 @@ from ibnumba.scenarios.bottleneck.starts import table_of
 from ibnumba.scenarios.curves import Curve, checked_budgets
 from ibnumba.scenarios.drawing import draw_quantizers
 from ibnumba.scenarios.information import factorise
+from ibnumba.scenarios.models.bins import checked_edges
 from ibnumba.scenarios.models.fitting import on_bins
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.progress import Progress, track
@@ -72,6 +73,7 @@ class RateDistortion:
         p_xy: ArrayLike,
         distortion: ArrayLike,
         *,
+        edges: ArrayLike | None = None,
         init: Quantizer | None = None,
         tol: float | None = None,
         max_iterations: int | None = None,
@@ -79,13 +81,16 @@ class RateDistortion:
     ) -> None:
         joint = checks.finite_array("p_xy", p_xy, ndim=(1, 2))
         checks.table_size("p_xy", len(joint) * joint.shape[-1])
-        observation = Observation(*factorise(checks.pmf("p_xy", np.diag(joint) if joint.ndim == 1 else joint, ndim=2)))
+        prior, channel = factorise(checks.pmf("p_xy", np.diag(joint) if joint.ndim == 1 else joint, ndim=2))
+        observation = Observation(prior, channel, checked_edges(edges, channel.shape[1]))
         self._cost = checks.finite_array("distortion", distortion, ndim=2)
         if len(self._cost) != len(joint):
             raise ValueError(f"distortion has {len(self._cost)} rows; give one for each of the {len(joint)} states")
         self._problem = Problem(observation, Side.none(observation.prior), self._cost.shape[1])
         checked_soft_levels(self._problem, self._problem.levels)
-        self._init = None if init is None else on_bins("init", init, observation.bins, None, self._problem.levels)
+        self._init = (
+            None if init is None else on_bins("init", init, observation.bins, observation.edges, self._problem.levels)
+        )
         self._stop, self._progress = Solver(tol=tol, max_iterations=max_iterations).stop, progress
 
     def run(self, *, rate: float | None = None, beta: float | None = None) -> DistortionDesign:

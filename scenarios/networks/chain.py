@@ -48,9 +48,10 @@ class Scheme:
             raise ValueError(f"side_levels has no effect with side_info={name!r}; use 'sequential' or 'one-step'")
         return cls(name, checks.count("side_levels", side_levels, high=MOST_LEVELS), max_loss)
 
-    def check_size(self, states: int, symbols: Sequence[int]) -> None:
+    def check_size(self, states: int, symbols: Sequence[int], stores_side: bool) -> None:
         """Refuse a network whose outcomes this scheme would have to list, if they are too many."""
-        limit = {"exact": MAX_EXACT_OUTCOMES, "one-step": checks.MAX_TABLE_ENTRIES // states * min(symbols)}
+        stored = checks.MAX_TABLE_ENTRIES // states * min(symbols)
+        limit = {"exact": min(stored, MAX_EXACT_OUTCOMES) if stores_side else MAX_EXACT_OUTCOMES, "one-step": stored}
         if self.name in limit and not has_at_most(limit[self.name], symbols):
             raise checks.TooLarge(
                 f"side_info={self.name!r} lists all 10^{sum(map(math.log10, symbols)):.1f} outcomes of these "

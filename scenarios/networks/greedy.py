@@ -59,7 +59,8 @@ class GreedyIB:
         self._solver = Solver(deterministic, contiguous, solver, tol, max_iterations, rng)
         self.network, self._init = network, checked_setup("GreedyIB", network, self._solver, init)
         self._scheme = Scheme.checked(side_info, side_levels, max_loss)
-        self._scheme.check_size(network.source.states, [sensor.symbols for sensor in network.sensors])
+        symbols = [sensor.symbols for sensor in network.sensors]
+        self._scheme.check_size(network.source.states, symbols, stores_side=solver == "paper")
         self._search = checks.choice("order", order, ("best", "heuristic")) if isinstance(order, str) else None
         self._order = checked_order(None if isinstance(order, str) else order, len(network.sensors))
         self._progress = progress

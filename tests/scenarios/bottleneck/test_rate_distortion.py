@@ -24,7 +24,7 @@ def test_bernoulli_source(error, scale, offset):
 def test_remote_binary_source():
     driver = ib.RateDistortion([[0.45, 0.05], [0.05, 0.45]], HAMMING)
     curve = driver.curve([0, 1 - binary_entropy(0.2), 5])
-    np.testing.assert_allclose([design.distortion for design in curve.designs], [0.5, 0.1 + 0.8 * 0.2, 0.1], atol=1e-8)
+    np.testing.assert_allclose(curve.distortions, [0.5, 0.1 + 0.8 * 0.2, 0.1], atol=1e-8)
 
 
 @pytest.mark.parametrize("rate", [0.5, 2])

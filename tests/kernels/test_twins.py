@@ -1,0 +1,53 @@
+"""Each kernel's parallel twin gives what its serial twin gives, on any number of threads."""
+
+import numba
+import numpy as np
+import pytest
+
+import ibnumba as ib
+from ibnumba.kernels import jit
+from ibnumba.profiling.alone import every_kernel
+from ibnumba.profiling.workloads import SCALES, WORKLOADS
+
+PARALLEL = [kernel for kernel in every_kernel() if kernel.work]
+
+
+def copied(arguments):
+    return [each.copy() if isinstance(each, np.ndarray) else each for each in arguments]
+
+
+@pytest.fixture(scope="module")
+def calls():
+    """The arguments of each parallel kernel's largest call in the profiler's workloads."""
+    largest = {}
+
+    def keep(kernel, arguments, _):
+        if kernel.work and (kernel not in largest or kernel.work(*arguments) > kernel.work(*largest[kernel])):
+            largest[kernel] = copied(arguments)
+
+    jit.inspectors.append(keep)
+    with ib.profile():
+        for workload in WORKLOADS:
+            workload(SCALES["medium"])
+    jit.inspectors.remove(keep)
+    return largest
+
+
+def effects(function, arguments):
+    """All that a call returns or writes."""
+    arguments = copied(arguments)
+    result = function(*arguments)
+    results = result if isinstance(result, tuple) else () if result is None else (result,)
+    return [np.asarray(each) for each in (*results, *arguments)]
+
+
+@pytest.mark.parametrize("kernel", PARALLEL, ids=lambda kernel: kernel.name)
+def test_threads_change_nothing(calls, kernel):
+    expected, threads = effects(kernel.twin(False), calls[kernel]), numba.get_num_threads()
+    try:
+        for count in {1, min(2, numba.config.NUMBA_NUM_THREADS)}:
+            numba.set_num_threads(count)
+            for found, wanted in zip(effects(kernel.twin(True), calls[kernel]), expected, strict=True):
+                np.testing.assert_array_equal(found, wanted)
+    finally:
+        numba.set_num_threads(threads)
