@@ -42,7 +42,7 @@ def machine() -> Iterator[Row]:
 
 def peers() -> Iterator[Row]:
     yield "Job", "Baseline", "Its time", "ibnumba", "Ratio", "Its result", "ibnumba's"
-    np.ones(2**22)  # Once a large block has been freed, the allocator keeps memory, which speeds the baselines up.
+    np.empty(3_500_000)  # Once a large block has been freed, the allocator keeps memory, which speeds the baselines up.
     threads = numba.get_num_threads()
     numba.set_num_threads(1)
     with threadpool_limits(1, user_api="blas"):

@@ -66,18 +66,20 @@ def clustering(name: str, table: np.ndarray, levels: int) -> Comparison:
 
 
 def curve(table: np.ndarray) -> Comparison:
-    """Both curves are scored by their relevance at one bit."""
+    """Both curves are scored at one of embo's own rates, the nearest to one bit."""
     from embo import InformationBottleneck
 
     def theirs() -> tuple[np.ndarray, np.ndarray]:
         betas = {"minbeta": np.log(2), "maxbeta": 50 * np.log(2), "numbeta": 50}
         return InformationBottleneck(pxy=table.T.copy(), minsize=True, **betas).get_bottleneck()[:2]
 
+    rate = min(theirs()[0], key=lambda each: abs(each - 1))
+
     def ours() -> tuple[np.ndarray, np.ndarray]:
-        found = ib.ScalarIB(table, len(table)).curve(np.linspace(0.04, 2, 50))
+        found = ib.ScalarIB(table, len(table)).curve(np.sort([rate, *np.linspace(0.04, 1.99, 49)]))
         return found.budgets, found.relevances
 
-    return Comparison("Curve of 50 points, 4 x 64", "embo", theirs, ours, lambda points: np.interp(1, *points))
+    return Comparison("Curve of 50 points, 4 x 64", "embo", theirs, ours, lambda points: np.interp(rate, *points))
 
 
 def comparisons() -> Iterator[Comparison]:
@@ -85,9 +87,9 @@ def comparisons() -> Iterator[Comparison]:
     for sensors in (3, 5, 6):
         designs = partial(printed_design, sensors), partial(own_design, ib.GreedyIB, sensors)
         yield Comparison(f"Greedy, {sensors} sensors", numpy, *designs)
-    clean = {"states": 8, "snr_db": 22}
+    clean = {"states": 8, "snr_db": 12}
     designs = partial(printed_design, 3, **clean), partial(own_design, ib.GreedyIB, 3, **clean)
-    yield Comparison("Greedy, 3 sensors, 8-ASK at 22 dB, 8 levels", numpy, *designs)
+    yield Comparison("Greedy, 3 sensors, 8-ASK at 12 dB, 8 levels", numpy, *designs)
     yield Comparison("Joint, 5 sensors", numpy, partial(printed_design, 5), partial(own_design, ib.JointIB, 5))
     designs = partial(printed_design, 6), partial(own_design, ib.GreedyIB, 1000)
     yield Comparison("Greedy, 1,000 sensors", "the same, for 6 sensors", *designs)

@@ -15,13 +15,13 @@ def normalised(table: np.ndarray, axis: int) -> np.ndarray:
 
 
 def update(p_xy: np.ndarray, side: np.ndarray, mapping: np.ndarray, beta: float) -> np.ndarray:
-    """Lines 3 to 18 of Algorithm 1. The axes are s, z, y, x."""
-    p_szyx = (side.T[:, None, :] * p_xy.T)[:, None] * mapping.T[:, :, None]
-    p_syx, p_szx = p_szyx.sum(axis=1), p_szyx.sum(axis=2)
-    given_y, log_given_z = normalised(p_syx, 2), np.log(normalised(p_szx, 2) + FLOOR)
-    divergences = -entr(given_y).sum(axis=2, keepdims=True) - given_y @ log_given_z.mT
-    costs = divergences / beta - np.log(normalised(p_szx.sum(axis=2), 1) + FLOOR)[:, None]
-    distances = np.einsum("sy,syz->yz", normalised(p_syx.sum(axis=2), 0), costs)
+    """Lines 3 to 18 of Algorithm 1. The axes are x, z, y, s, since NumPy is quickest with the long one last."""
+    p_xzys = np.multiply((p_xy[:, None] * mapping.T)[..., None], side[:, None, None], order="C")
+    p_xys, p_xzs = p_xzys.sum(axis=1), p_xzys.sum(axis=2)
+    given_y, log_given_z = normalised(p_xys, 0), np.log(normalised(p_xzs, 0) + FLOOR)
+    divergences = -entr(given_y).sum(axis=0) - np.einsum("xys,xzs->zys", given_y, log_given_z)
+    costs = divergences / beta - np.log(normalised(p_xzs.sum(axis=0), 0) + FLOOR)[:, None]
+    distances = np.einsum("ys,zys->yz", normalised(p_xys.sum(axis=0), 1), costs)
     return normalised(np.exp(distances.min(axis=1, keepdims=True) - distances), 1)
 
 

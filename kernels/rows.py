@@ -1,7 +1,7 @@
-"""Products of a short vector with a few long rows, four rows at a time to spare loads and stores."""
+"""Vectorised loops along a few long rows. Products take four rows at a time, to spare loads and stores."""
 
-from ibnumba.kernels.arrays import Floats
-from ibnumba.kernels.jit import helper
+from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.jit import helper, inline
 
 
 @helper
@@ -38,3 +38,12 @@ def dot_rows(rows: Floats, vector: Floats, out: Floats) -> None:
         for i in range(len(vector)):
             a += rows[r, i] * vector[i]
         out[r] = a
+
+
+@inline
+def keep_least(costs: Floats, label: int, least: Floats, labels: Ints) -> None:
+    """Give `label` to the entries whose cost is below the `least` so far."""
+    for i in range(len(labels)):
+        cost, record, holder = costs[i], least[i], labels[i]
+        labels[i] = label if cost < record else holder
+        least[i] = cost if cost < record else record

@@ -4,6 +4,7 @@ import difflib
 import math
 import numbers
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, cast
 
 import numpy as np
@@ -42,6 +43,15 @@ def finite_array(name: str, value: ArrayLike, *, ndim: int | tuple[int, ...], em
     if not np.isfinite(array).all():
         raise ValueError(f"{name} holds NaN or infinity; give finite numbers")
     return array
+
+
+def points(name: str, value: ArrayLike) -> NDArray[Any]:
+    """Real or complex numbers, or real vectors in rows."""
+    with suppress(ValueError):  # Ragged lists get their message below.
+        value = np.asarray(value)
+    if isinstance(value, np.ndarray) and value.dtype.kind == "c":
+        return finite_array(name, value.real, ndim=1) + 1j * finite_array(name, value.imag, ndim=1)
+    return finite_array(name, value, ndim=(1, 2))
 
 
 def pmf(name: str, value: ArrayLike, *, ndim: int, conditional: bool = False) -> Floats:

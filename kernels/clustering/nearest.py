@@ -4,16 +4,16 @@ import numpy as np
 
 from ibnumba.kernels.arrays import Cube, Matrix, OutIntVector
 from ibnumba.kernels.jit import kernel, prange
-from ibnumba.kernels.rows import mix_rows
+from ibnumba.kernels.rows import keep_least, mix_rows
 
 TILE_ENTRIES = 3072  # Of the items scored together, so that they stay in the first-level cache.
 BLOCKS = 16
 
 
-@kernel(work=lambda items, scores, labels: items.size * (len(scores) + 8) / 4)
-def assign_nearest(items: Matrix, scores: Matrix, labels: OutIntVector) -> Cube:
-    """Label each item by the row of `scores` with the largest product with it. Returns sums [block, feature, cell]."""
-    (features, size), levels = items.shape, len(scores)
+@kernel(work=lambda items, costs, labels: items.size * (len(costs) + 8) / 4)
+def assign_nearest(items: Matrix, costs: Matrix, labels: OutIntVector) -> Cube:
+    """Label each item by the row of `costs` with the least product with it. Returns sums [block, feature, cell]."""
+    (features, size), levels = items.shape, len(costs)
     width = max(TILE_ENTRIES // features // 16 * 16, 64)
     tiles = (size + width - 1) // width
     blocks = min(BLOCKS, tiles)
@@ -27,13 +27,10 @@ def assign_nearest(items: Matrix, scores: Matrix, labels: OutIntVector) -> Cube:
             first = tile * width
             chosen = labels[first : first + width]
             for i in range(len(chosen)):
-                best[i], chosen[i] = -np.inf, 0
+                best[i], chosen[i] = np.inf, 0
             for cell in range(levels):
-                mix_rows(scores[cell], items, first, products[: len(chosen)])
-                for i in range(len(chosen)):
-                    product, most, label = products[i], best[i], chosen[i]
-                    chosen[i] = cell if product > most else label
-                    best[i] = product if product > most else most
+                mix_rows(costs[cell], items, first, products[: len(chosen)])
+                keep_least(products, cell, best, chosen)
             for i in range(len(chosen)):
                 for feature in range(features):
                     own_sums[feature, chosen[i]] += items[feature, first + i]

@@ -11,8 +11,10 @@ import numpy as np
 from ibnumba.kernels.arrays import Floats, Ints, IntVector, Matrix, OutIntVector, OutMatrix, Vector
 from ibnumba.kernels.elementary import TINY
 from ibnumba.kernels.jit import helper, kernel, prange
+from ibnumba.kernels.rows import keep_least, mix_rows
 
-BLOCK = 256
+BLOCK = 128
+MAX_DENSE = 16
 
 
 @helper
@@ -27,7 +29,10 @@ def encode_block(
     costs: Floats, labels: Ints,
 ) -> None:  # fmt: skip
     for level in range(len(codewords)):
-        for y in range(len(labels)):
+        if len(features) <= MAX_DENSE:
+            mix_rows(codewords[level], features, first, costs[level])
+            continue
+        for y in range(len(labels)):  # With many candidates, most coefficients are 0.
             costs[level, y] = 0.0
         for feature in range(len(features)):
             if codewords[level, feature] != 0.0:
@@ -41,9 +46,7 @@ def encode_block(
     for y in range(len(labels)):
         labels[y] = 0
     for level in range(1, len(codewords)):
-        for y in range(len(labels)):
-            labels[y] = level if costs[level, y] < costs[0, y] else labels[y]
-            costs[0, y] = min(costs[level, y], costs[0, y])
+        keep_least(costs[level], level, costs[0], labels)
 
 
 @kernel(work=lambda features, below, codewords, guesses, weight: (features.size + 4 * below.shape[1]) * len(codewords))

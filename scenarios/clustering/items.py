@@ -123,9 +123,9 @@ class Items:
         """Lloyd steps from the cells p(x, z) on: the labels, their worth, and whether they have settled."""
         labels, worth = np.empty(self.size, np.int64), -np.inf
         for _ in range(LLOYD_STEPS):
-            scores = floored_log(cells.T) - (1 - self.beta) * floored_log(cells.T @ self.side) @ self.side.T
-            scores[~cells.any(axis=0)] = -1 / TINY
-            cells = assign_nearest(self.joint, np.ascontiguousarray(scores), labels).sum(axis=0)
+            costs = (1 - self.beta) * floored_log(cells.T @ self.side) @ self.side.T - floored_log(cells.T)
+            costs[~cells.any(axis=0)] = 1 / TINY
+            cells = assign_nearest(self.joint, np.ascontiguousarray(costs), labels).sum(axis=0)
             before, worth = worth, self.worth(cells)
             if worth - before <= LLOYD_SHARE * (worth - self.least_worth):
                 return labels, worth, True

@@ -30,7 +30,8 @@ class Source(Record):
         self, pmf: ArrayLike, *, points: ArrayLike | None = None, names: tuple[StateName, ...] | None = None
     ) -> None:
         self._set(pmf=checks.pmf("pmf", pmf, ndim=1))
-        self._set(points=None if points is None else _points(points), names=None if names is None else tuple(names))
+        self._set(points=None if points is None else checks.read_only(checks.points("points", points)))
+        self._set(names=None if names is None else tuple(names))
         for name, values in (("points", self.points), ("names", self.names)):
             if values is not None and len(values) != self.states:
                 raise ValueError(f"{name} has {len(values)} entries but pmf has {self.states}; give one for each state")
@@ -86,11 +87,3 @@ class Source(Record):
     def _of_unit_power(cls, weights: Floats, points: NDArray[Any]) -> Self:
         pmf = weights / weights.sum()
         return cls(pmf, points=points / math.sqrt(pmf @ np.abs(points) ** 2))
-
-
-def _points(points: ArrayLike) -> NDArray[Any]:
-    if not np.iscomplexobj(points):
-        return checks.read_only(checks.finite_array("points", points, ndim=(1, 2)))
-    values = np.asarray(points)
-    real, imaginary = (checks.finite_array("points", part, ndim=1) for part in (values.real, values.imag))
-    return checks.read_only(real + 1j * imaginary)

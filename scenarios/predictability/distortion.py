@@ -18,11 +18,8 @@ LARGEST_POINT = 1e100
 
 def as_vectors(name: str, points: ArrayLike) -> Floats:
     """Real, complex or vector points as rows of real coordinates."""
-    if np.iscomplexobj(points):
-        parts = (checks.finite_array(name, part, ndim=1) for part in (np.real(points), np.imag(points)))
-        vectors = np.column_stack(tuple(parts))
-    else:
-        vectors = checks.finite_array(name, points, ndim=(1, 2))
+    values = checks.points(name, points)
+    vectors = np.column_stack((values.real, values.imag)) if values.dtype.kind == "c" else values
     if np.abs(vectors).max() > LARGEST_POINT:
         raise ValueError(f"{name} holds values beyond {LARGEST_POINT:g}, whose squares overflow; rescale them")
     return vectors.reshape(len(vectors), -1)
@@ -63,7 +60,7 @@ class Distortion(ABC):
         return shaped_like(codewords, self.example)
 
     def codewords(self, codebook: ArrayLike, name: str = "codebook") -> NDArray[Any]:
-        vectors = as_vectors(name, np.asarray(codebook) + 0j if self.example.dtype.kind == "c" else codebook)
+        vectors = as_vectors(name, checks.points(name, codebook) + 0j if self.example.dtype.kind == "c" else codebook)
         if vectors.shape[1] != (dimensions := as_vectors("points", self.example).shape[1]):
             raise ValueError(f"{name} must hold points of {dimensions} dimension(s), as the states are")
         return vectors

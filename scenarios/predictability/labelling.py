@@ -53,7 +53,7 @@ class Table:
     groups: Ints
     constant: float
 
-    def solve(self, weight: float, settings: Settings, hints: Sequence[Ints] = ()) -> Labelling:
+    def solve(self, weight: float, settings: Settings, hints: Sequence[Ints] = (), effort: float = 1.0) -> Labelling:
         levels = self._levels(settings)
         if settings.restarts is not None:
             return self._restart(weight, settings, settings.restarts)
@@ -65,7 +65,7 @@ class Table:
         screened = sorted((state.alternate(weight, tol, settings.max_iterations) for state in starts), key=_value)
         finalists = screened[: FINALISTS if self._sweeps(settings, 1.0) > AMPLE_SWEEPS else 1]
         best = min((self._finish(found, weight, settings) for found in finalists), key=_value)
-        kicked = self.improve(best, weight, settings, effort=HINTED_EFFORT if hints else 1.0)
+        kicked = self.improve(best, weight, settings, effort=HINTED_EFFORT if hints else effort)
         return self._finish(kicked, weight, settings) if _value(kicked) < _value(best) else best
 
     def descend(self, labels: Ints, weight: float, settings: Settings) -> Labelling:

@@ -27,6 +27,8 @@ from ibnumba.scenarios.records import Result, text_table
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+KICK_EFFORT = 0.05  # The local optima of k-means differ far less than those of PCQ.
+
 
 class LloydMaxDesign(Result):
     """A codebook, in rising order and without unused codewords.
@@ -164,7 +166,8 @@ class LloydMax:
         distinct, labels = np.unique(self._points, axis=0, return_inverse=True)
         if len(distinct) <= levels:
             return self._design(cells_of(self._points, self._masses, labels.ravel(), len(distinct)))
-        return self._searched(self._table().solve(0.0, dataclasses.replace(self._settings, levels=levels)))
+        settings = dataclasses.replace(self._settings, levels=levels)
+        return self._searched(self._table().solve(0.0, settings, effort=KICK_EFFORT))
 
     def _table(self) -> Table:
         measure, masses = self._measure, self._masses[:, None].copy()
