@@ -23,11 +23,6 @@ def conditional_entropy(prior: Floats, channel: Floats) -> float:
     return float(prior @ row_entropies(channel))
 
 
-def mutual_information(prior: Floats, channel: Floats) -> float:
-    """I(X;Y) from p(x) and p(y|x)."""
-    return settled(entropy(prior @ channel) - conditional_entropy(prior, channel))
-
-
 def floored_log(table: Floats) -> Floats:
     """The natural logarithm, finite at 0 as in the kernels."""
     return np.log(np.maximum(table, TINY))

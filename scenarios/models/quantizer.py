@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.tables import pool_columns
 from ibnumba.scenarios import checks
 from ibnumba.scenarios.models.bins import checked_edges, checked_readings
 from ibnumba.scenarios.models.encoders import Encoders
@@ -118,5 +119,5 @@ class Quantizer(Record):
     def push(self, table: Floats) -> Floats:
         """Carry a table over bins, such as p(y|x) or p(x, y), to the same table over levels."""
         if self.deterministic:
-            return np.array([np.bincount(self.mapping, row, self.levels) for row in table])
+            return pool_columns(np.ascontiguousarray(table, dtype=np.float64), self.mapping, self.levels)
         return table @ self.pmf

@@ -59,7 +59,7 @@ def network_of(source, sensor, top=""):
         ('method = "joint"\nrelevance = 0.4' + SENSORS, lambda: ib.JointIB(NETWORK).run(relevance=0.4)),
         (
             'method = "rate-distortion"\nrate = 1\ndistortion = "squared"\n' + TABLE,
-            lambda: ib.RateDistortion(JOINT, (ASK.points[:, None] - ASK.points) ** 2).run(rate=1),
+            lambda: ib.RateDistortion(JOINT, (ASK.points[:, None] - ASK.points) ** 2, edges=CHANNEL.edges).run(rate=1),
         ),
         ('method = "independent"' + SENSORS, lambda: ib.IndependentIB(NETWORK).run()),
         ('method = "central"\ntask = "curve"\ntotals = [1]' + SENSORS, lambda: ib.CentralIB(NETWORK).curve([1])),
