@@ -3,14 +3,15 @@
 import functools
 import json
 from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ibnumba.cli.output import Destination, json_option
-from ibnumba.tables.layout import Options
+
+if TYPE_CHECKING:
+    from ibnumba.tables.grid import Options
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 HOLDOUT = 0.25
@@ -47,7 +48,7 @@ def _listing(kind: type) -> Callable[[str], Any]:
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options of the table reader, and hands them over as `options`."""
 
-    @click.option("--separator", type=_separator, metavar="CHAR", help="Between fields.  [default: as the file shows]")
+    @click.option("--separator", type=_separator, metavar="CHAR", help="Between fields.  [default: from line 1]")
     @click.option("--decimal", type=click.Choice([".", ","]), default=".", help="The decimal mark.  [default: .]")
     @click.option("--skip-rows", type=click.IntRange(0, 10**9), default=0, metavar="N", help="Lines above the table.")
     @click.option("--header/--no-header", default=None, help="Whether the first row holds names.")
@@ -56,7 +57,9 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--missing", multiple=True, metavar="MARK", help="A further mark of a missing value; may repeat.")
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
-        options = Options(**{field.name: arguments.pop(field.name) for field in fields(Options)})
+        from ibnumba.tables.grid import Options
+
+        options = Options(*map(arguments.pop, Options._fields))
         command(options=options, **arguments)
 
     return with_options
@@ -77,7 +80,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--save", type=Destination(".json"), help="Save the design, for apply and export.")
 @json_option
 @reading_options
-def fit(data: Path, target: str, options: Options, test: Path | None, holdout: float | None, **given: Any) -> None:
+def fit(data: Path, target: str, options: "Options", test: Path | None, holdout: float | None, **given: Any) -> None:
     """Design thresholds from a table of readings with the true state.
 
     The design is scored on rows that it has not seen, beside the model's prediction and plain equal-frequency
@@ -109,7 +112,7 @@ def fit(data: Path, target: str, options: Options, test: Path | None, holdout: f
 @click.option("--columns", multiple=True, metavar="A,B", help="The sensors' columns in order, if names differ.")
 @click.option("--exclude", multiple=True, metavar="A,B", help="Sensors to treat as missing.")
 @reading_options
-def apply(design: Path, data: Path, options: Options, output: Path | None, keep: list[str], **chosen: Any) -> None:
+def apply(design: Path, data: Path, options: "Options", output: Path | None, keep: list[str], **chosen: Any) -> None:
     """Run a saved design on new rows, matching columns by name.
 
     Writes CSV with a row for each row of DATA: the sensors' indices, the decision and the states' probabilities.
@@ -122,7 +125,7 @@ def apply(design: Path, data: Path, options: Options, output: Path | None, keep:
 
     loaded = load(design)
     check_applicable(loaded)
-    with reading(data, options, keep, note) as table:
+    with reading(data, options, note) as table:
         indices = loaded.encode(table.readings(sensor_places(loaded, table, **chosen)))
         kept = {table.names[place]: table.text(place) for place in map(table.place, keep)}
     pieces = outcome_csv(loaded, indices, kept)

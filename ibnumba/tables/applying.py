@@ -10,7 +10,7 @@ from ibnumba.scenarios.measured.columns import listed
 from ibnumba.scenarios.measured.states import BinnedSource, state_names
 from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.spreadsheets import csv_text
-from ibnumba.tables.layout import NUMBER
+from ibnumba.tables.grid import NUMBER, Fields
 from ibnumba.tables.table import Table
 
 BATCH_CELLS = 2**20
@@ -39,7 +39,7 @@ def sensor_places(
     if columns:
         places = table.places(columns)
     elif any(sensor.name is None for sensor in design.network.sensors):
-        places = [place for place, name in enumerate(table.names) if name]
+        places = table.named
     elif lacking := [name for name in wanted if not table.matches(name)]:
         raise ValueError(
             f"there is no column {listed(lacking)} among {listed([name for name in table.names if name])}; give the "
@@ -53,7 +53,7 @@ def sensor_places(
     return [None if name in absent else next(remaining) for name in names]
 
 
-def outcome_csv(design: NetworkDesign, indices: Ints, kept: dict[str, list[str]]) -> Iterator[str]:
+def outcome_csv(design: NetworkDesign, indices: Ints, kept: dict[str, Fields]) -> Iterator[str]:
     """In pieces: the `kept` columns, each sensor's index, the most probable state and each state's probability."""
     source, names = design.network.source, state_names(design.network.source)
     points = source.points if isinstance(source, BinnedSource) else None

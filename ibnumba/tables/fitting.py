@@ -11,7 +11,8 @@ from ibnumba.scenarios.measured.samples import Samples
 from ibnumba.scenarios.measured.states import BinnedSource, indices_in, state_names
 from ibnumba.scenarios.measured.validation import Rows, Validation
 from ibnumba.scenarios.records import text_table
-from ibnumba.tables.layout import Options
+from ibnumba.tables.grid import Options
+from ibnumba.tables.roles import states_in, why_not_sensor
 from ibnumba.tables.table import Table
 
 Note = Callable[[str], object]
@@ -21,12 +22,16 @@ HEADINGS = {"model": "model", "held_out": "held out", "equal_frequency": "held o
 
 
 @contextmanager
-def reading(path: Path, options: Options, text: Sequence[str], note: Note) -> Iterator[Table]:
+def reading(path: Path, options: Options, note: Note) -> Iterator[Table]:
     """The table, with the file's name put before each note on it and each refusal."""
     try:
-        table = Table(path, options, text)
-        for each in table.notes:
-            note(f"{path}: {each}")
+        table = Table(path, options)
+        if not table.has_header:
+            note(f"{path}: no header, so the columns are named column1 to column{len(table.named)}")
+        if not table.names[0]:
+            note(f"{path}: the first field of each row has no name, and is taken as its label")
+        if table.empty_rows:
+            note(f"{path}: passed over {table.empty_rows:,} empty row(s)")
         yield table
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
@@ -45,14 +50,14 @@ class Study:
         self, path: Path, columns: Sequence[str], exclude: Sequence[str], state_bins: int | None
     ) -> tuple[Samples, dict[str, str]]:
         """The samples, and the reason for each column that was passed over."""
-        with reading(path, self.options, [self.target], self.note) as table:
+        with reading(path, self.options, self.note) as table:
             target, chosen, skipped = table.place(self.target), table.places(columns), {}
             if target in chosen:
                 raise ValueError(f"the target {table.names[target]!r} cannot also be a sensor; take it from --columns")
             self.target, unwanted = table.names[target], {target, *table.places(exclude)}
             if not columns:
-                others = [place for place, name in enumerate(table.names) if name and place not in unwanted]
-                reasons = {place: table.why_not_sensor(place) for place in others}
+                others = [place for place in table.named if place not in unwanted]
+                reasons = {place: why_not_sensor(table, place) for place in others}
                 skipped = {table.names[place]: reason for place, reason in reasons.items() if reason}
                 chosen = [place for place in others if not reasons[place]]
             chosen = [place for place in chosen if place not in unwanted]
@@ -63,14 +68,14 @@ class Study:
             return Samples.checked(*self._rows(path, table, names, False), names, state_bins), skipped
 
     def test(self, path: Path, training: Samples) -> Rows:
-        with reading(path, self.options, [self.target], self.note) as table:
+        with reading(path, self.options, self.note) as table:
             rows = self._rows(path, table, [str(name) for name in training.names], training.states.dtype.kind == "O")
             indices_in(training.source, rows[0])  # Refuses unknown states before the work is done.
             return rows
 
     def _rows(self, path: Path, table: Table, names: list[str], as_text: bool) -> Rows:
         readings = table.readings([table.place(name, numbered=False) for name in names])
-        states, known = table.states(table.place(self.target), self.state_case, as_text)
+        states, known = states_in(table, table.place(self.target), self.state_case, as_text)
         if known.all():
             return states, readings
         lines = table.lines[~known].tolist()

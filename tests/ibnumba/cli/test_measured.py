@@ -89,8 +89,8 @@ def test_apply_matches_columns_by_name(fit, invoke):
 def test_apply_with_a_sensor_renamed_or_missing(fit, invoke):
     fit()
     Path("few.csv").write_text("lux\n500\nNA\n")
-    assert "no column 'Light', 'CO2'" in invoke("apply", "d.json", "few.csv").stderr
-    result = invoke("apply", "d.json", "few.csv", "--columns", "lux", "--exclude", "CO2")
+    assert "no column 'Light', 'CO2'" in invoke("apply", "d.json", "few.csv", "--separator", ",").stderr
+    result = invoke("apply", "d.json", "few.csv", "--columns", "lux", "--exclude", "CO2", "--separator", ",")
     out = pd.read_csv(io.StringIO(result.stdout))
     assert out["decision"].tolist() == ["busy", "free"] and out["z(CO2)"].tolist() == [-1, -1]
     assert out["p(busy)"][1] == pytest.approx(ib.load("d.json").network.source.pmf[0])

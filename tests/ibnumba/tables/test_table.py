@@ -4,7 +4,8 @@ import re
 import numpy as np
 import pytest
 
-from ibnumba.tables.layout import Options
+from ibnumba.tables.grid import Options
+from ibnumba.tables.roles import states_in, why_not_sensor
 from ibnumba.tables.table import Table
 
 CLEAN = "Temp,Light,Room\n20.5,0,hall\n-21.25,,lab\n22,430,hall\n"
@@ -13,16 +14,16 @@ READINGS = [[20.5, 0], [-21.25, np.nan], [22, 430]]
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, text=(), **options):
+    def read(content, **options):
         (tmp_path / "t.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return Table(tmp_path / "t.csv", Options(**options), text)
+        return Table(tmp_path / "t.csv", Options(**options))
 
     return read
 
 
 def contents(table):
     readings = table.readings([table.place("Temp"), table.place("Light")])
-    return readings, table.states(table.place("Room"), None)[0].tolist()
+    return readings, states_in(table, table.place("Room"), None, False)[0].tolist()
 
 
 def with_each_row(form, header):
@@ -39,7 +40,7 @@ def with_each_row(form, header):
         (CLEAN.replace("\n", "\r"), {}),
         (CLEAN.replace(",", ";"), {}),
         (CLEAN.replace(",", "\t"), {}),
-        (CLEAN.replace(",", "|"), {}),
+        (CLEAN.replace(",", "|"), {"separator": "|"}),
         (CLEAN.replace(",", " , "), {}),
         (CLEAN.replace(",,", ",NA,").replace(",", "   ").replace("\n", " \n  "), {}),
         (CLEAN.replace(",", ":"), {"separator": ":"}),
@@ -48,21 +49,21 @@ def with_each_row(form, header):
         (CLEAN.replace(",,", ",nan ,"), {}),
         (CLEAN.replace(",,", ",-999.0,"), {"missing": ("-999",)}),
         (CLEAN.replace("Temp,Light,Room", " TEMP,light ,room"), {}),
-        ("\n" + CLEAN.replace("\n", "\n\n,,\n  \n"), {}),
+        (CLEAN.replace("\n", "\n\n,,\n  \n"), {}),
         (CLEAN.replace("\n", ",\n"), {}),
         (re.sub("([^,\n]+)", r'"\1"', CLEAN), {}),
-        ('A "title\n\n' + CLEAN, {"skip_rows": 1}),
+        ('A "title\n\n' + CLEAN, {"skip_rows": 2}),
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
-        (with_each_row("{1},\n", "Temp,Light,Room\n"), {}),
+        (with_each_row("{1},\n", "Temp,Light,Room\n"), {"row_labels": False}),
         (with_each_row('"{}",{}\n', "Temp,Light,Room\n"), {}),
         (with_each_row('"{}",{},\n', "Temp,Light,Room,\n"), {}),
         (with_each_row("{},{}\n", ",Temp,Light,Room\n"), {}),
         (with_each_row("row {},{}\n", "Temp,Light,Room\n"), {"row_labels": True}),
-        (with_each_row('"two\nlines, {}",{}\n', '"a\nnote",Temp,Light,Room\n'), {}),
+        (with_each_row('"two\nlines, {}",{}\n', '"a note",Temp,Light,Room\n'), {}),
     ],
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(read, content, options):
-    readings, states = contents(read(content, ["Room"], **options))
+    readings, states = contents(read(content, **options))
     np.testing.assert_array_equal(readings, READINGS)
     assert states == ["hall", "lab", "hall"]
 
@@ -72,29 +73,38 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(read, content, option
     [
         ("", "no rows"),
         ("Temp,Light,Room\n", "no rows under the header"),
-        ("Readings of May\n\n" + CLEAN, "--skip-rows 2"),
-        ("Readings of May,,\n" + CLEAN, "--skip-rows 1"),
+        ("Readings of May\n\n" + CLEAN, "--skip-rows"),
+        ("Readings of May,,\n" + CLEAN, "a title; give .*--skip-rows"),
+        ("Readings of May,,,\n" + with_each_row("day {},{}\n", "day,Temp,Light,Room\n"), "a title; give .*--skip-rows"),
+        ("\n" + CLEAN, "line 1 is empty.*--skip-rows"),
+        ("25\n35\n", "one field.*--separator"),
+        (CLEAN.replace(",", "|"), "one field.*--separator"),
+        ("1 | 2 | hall\n3 | 4 | lab\n", "several kinds of separator"),
+        ("1,5;2,5;hall\n3,5;4,5;lab\n", "several kinds of separator"),
+        (CLEAN + "1,2,hall,4,5,6\n", "line 5 has 6 field"),
+        (CLEAN.replace("430", "4_30"), "line 4.*not a number"),
+        (with_each_row("{1},\n", "Temp,Light,Room\n"), "--no-row-labels"),
         (CLEAN.replace(",", ";").replace(".", ","), "line 2, column 'Temp': '20,5' is not a number; give --decimal ,"),
         (CLEAN.replace("430", '"1,430.5"'), "line 4.*thousands"),
         (CLEAN.replace(",,", ",ERR,"), "line 3, column 'Light'.*--missing 'ERR'"),
         (CLEAN.replace(",,", ","), "line 3 has 2 field"),
         (CLEAN + "1,2,hall,4\n", "line 5 has 4 field"),
-        (CLEAN.replace("lab", '"lab'), "line 3 has a stray quotation mark"),
+        (CLEAN.replace("lab", '"lab'), "quotation mark is stray"),
         (CLEAN.replace("lab", "Hall"), "line 3.*--state-case"),
         (CLEAN.replace("Light", "Temp"), "2 columns are named 'Temp'"),
-        (CLEAN.replace("Light", "Lihgt"), "did you mean 'Lihgt'"),
+        (CLEAN.replace("Light", "Lihgt"), "no column 'Light' among 'Temp', 'Lihgt'"),
         (CLEAN.replace("lab", "café").encode("cp1252"), "--encoding"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
         (CLEAN.split("\n", 1)[1], "no header"),
-        (with_each_row("{1},7\n", "Temp,Light,Room\n"), "3 name.*4 fields"),
+        (with_each_row("{1},7\n", "Temp,Light,Room\n"), "3 fields, the others 4"),
         (with_each_row("{},{},\n", "Temp,Light,Room,Note\n"), "--row-labels or --no-row-labels"),
-        ("0,1,2\n5,7,1\n6,8,2\n", "--header or --no-header"),
-        ("ERR,7,1\n5,7,1\n6,8,2\n", "--header or --no-header"),
+        ("0,1,2\n5,7,1\n6,8,2\n", "--header, --no-header"),
+        ("ERR,7,1\n5,7,1\n6,8,2\n", "--header, --no-header"),
     ],
 )
 def test_a_refusal_names_the_cause(read, content, message):
     with pytest.raises(ValueError, match=message):
-        contents(read(content, ["Room"]))
+        contents(read(content))
 
 
 @pytest.mark.parametrize("first", ["-64\t-56\t1", "-64\t\tlab", "\t\t1"])
@@ -102,7 +112,30 @@ def test_the_first_row_of_a_file_without_header_is_kept(read, first):
     last = first.split("\t")[-1]
     table = read(f"{first}\n-68\t-57\t{last}\n-63\t-60\t{last}\n")
     assert table.names == ["column1", "column2", "column3"] and table.lines.tolist() == [1, 2, 3]
-    assert table.place("3") == 2 and "no header" in table.notes[0]
+    assert table.place("3") == 2 and not table.has_header
+
+
+def test_a_name_with_a_line_break_drops_no_column(read):
+    with pytest.raises(ValueError, match="line break"):
+        read('"a\nnote",b,c\n1,2,3\n4,5,6\n', separator=",")
+
+
+def test_lines_are_counted_from_the_top_of_the_file(read):
+    assert read("May\n\na,b\n1,2\n\n3,4\n", skip_rows=2).lines.tolist() == [4, 6]
+    with pytest.raises(ValueError, match="line 5 has 4"):
+        read("May\n\na,b\n1,2\n3,4,5,6\n", skip_rows=2)
+
+
+def test_a_point_is_not_read_beside_decimal_commas(read):
+    with pytest.raises(ValueError, match=r"line 3.*--decimal \."):
+        read("a;b\n1,5;2\n1.234;3\n", decimal=",").readings([0])
+
+
+@pytest.mark.parametrize("name", ["t[1].csv", "t.csv.gz"])
+def test_a_path_is_neither_a_pattern_nor_an_archive(tmp_path, name):
+    (tmp_path / "t1.csv").write_text("x,y\n1,2\n")
+    (tmp_path / name).write_text(CLEAN)
+    assert contents(Table(tmp_path / name, Options()))[1] == ["hall", "lab", "hall"]
 
 
 def test_numbers_as_names(read):
@@ -116,6 +149,7 @@ def test_numbers_as_names(read):
         (["1", "2.0", "NA", ""], [1, 2]),
         (["1.5", "2"], [1.5, 2.0]),
         (["None", "NA", "leak ", ""], ["None", "NA", "leak"]),
+        (["9007199254740992", "9007199254740993"], ["9007199254740992", "9007199254740993"]),
         (["007", "7"], ["007", "7"]),
         (["1", "2", "other"], ["1", "2", "other"]),
         (["True", "False"], ["True", "False"]),
@@ -123,7 +157,7 @@ def test_numbers_as_names(read):
     ],
 )
 def test_states_keep_their_type(read, written, states):
-    found, known = read("x,s\n" + "".join(f"0,{each}\n" for each in written), ["s"]).states(1, None)
+    found, known = states_in(read("x,s\n" + "".join(f"0,{each}\n" for each in written)), 1, None, False)
     assert repr(found.tolist()) == repr(states) and known.tolist() == [n < len(states) for n in range(len(written))]
 
 
@@ -131,7 +165,7 @@ def test_columns_that_are_no_sensors(read):
     rows = "".join(f"{n},{45000 + n / 9},05.03.2024,,{n / 3},{'ERR' if n == 9 else n % 3}\n" for n in range(30))
     table = read("id,Time,day,spare,sweep,faulty\n" + rows)
     clock, text = "a counter or clock", "not numeric, such as '05.03.2024'"
-    assert [table.why_not_sensor(place) for place in range(6)] == [clock, clock, text, "empty", None, None]
+    assert [why_not_sensor(table, place) for place in range(6)] == [clock, clock, text, "empty", None, None]
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -144,8 +178,8 @@ def test_random_tables_come_back_cell_for_cell(tmp_path, seed):
         writer.writerow(["a", "note", "b"])
         for (a, b), note in zip(numbers.tolist(), notes, strict=True):
             writer.writerows([[]] * rng.integers(2) + [[a, note, b]])
-    table = Table(tmp_path / "t.csv", Options(), ["note"])
-    assert np.allclose(table.readings([0, 2]), numbers, rtol=1e-14, atol=0) and table.text(1) == notes
+    table = Table(tmp_path / "t.csv", Options(separator="|" if seed % 4 == 3 else None))
+    assert (table.readings([0, 2]) == numbers).all() and table.text(1).tolist() == notes
 
 
 def test_damaged_tables_are_read_or_refused(read):
@@ -155,8 +189,8 @@ def test_damaged_tables_are_read_or_refused(read):
         for place in rng.integers(len(characters), size=rng.integers(1, 5)):
             characters[place] = rng.choice(["", *',;\t"\n\r e1.-'])
         try:
-            table = read("".join(characters), ["3"])
-            assert len(table.readings([0, 1])) == len(table.states(2, None)[1]) == len(table.lines)
+            table = read("".join(characters))
+            assert len(table.readings([0, 1])) == len(states_in(table, 2, None, False)[1]) == len(table.lines)
         except ValueError as error:
             assert type(error) is ValueError  # Not one of pandas' own.
             refused += 1
