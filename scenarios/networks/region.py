@@ -107,7 +107,7 @@ def subset_capacities(network: "Network") -> Floats:
     """The capacity of every subset, indexed by its bit mask."""
     limits = [np.inf if sensor.capacity is None else sensor.capacity for sensor in network.sensors]
     summed = np.where(memberships(np.arange(2 ** len(limits)), len(limits)), limits, 0).sum(axis=1)
-    return np.asarray(summed.clip(max=network.total_capacity), dtype=np.float64)
+    return np.asarray(np.minimum(summed, np.inf if network.total_capacity is None else network.total_capacity))
 
 
 def check_subsets(name: str, network: "Network", most_sensors: int, most_outcomes: int, cure: str) -> None:
