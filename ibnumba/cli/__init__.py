@@ -1,5 +1,7 @@
 """The `ibnumba` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -31,6 +33,7 @@ class Commands(click.Group):
 @click.version_option(__version__, prog_name="ibnumba")
 def main() -> None:
     """Design the quantizers of sensor networks and cooperating agents."""
+    atexit.register(gc.freeze)  # Spares the exit a last walk through all of Numba's objects.
 
 
 main.add_command(run)

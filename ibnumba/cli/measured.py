@@ -23,7 +23,7 @@ note = functools.partial(click.echo, err=True)
 def _separator(value: str) -> str:
     separator = SEPARATOR_NAMES.get(value, value)
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
-        raise ValueError("give one character, or 'tab' or 'space'.")
+        raise click.BadParameter("give one character, or 'tab' or 'space'.")
     return separator
 
 
@@ -31,7 +31,7 @@ def _encoding(value: str) -> str:
     try:
         return "utf-8-sig" if "é".encode(value, "replace") == "é".encode() else value
     except LookupError:
-        raise ValueError(f"{value!r} is unknown; try utf-8, cp1252 or utf-16.") from None
+        raise click.BadParameter(f"{value!r} is unknown; try utf-8, cp1252 or utf-16.") from None
 
 
 def _listing(kind: type) -> Callable[[str], Any]:
@@ -39,7 +39,7 @@ def _listing(kind: type) -> Callable[[str], Any]:
         try:
             values = [kind(each) for each in value.split(",")]
         except ValueError:
-            raise ValueError("give one number, or one for each sensor with commas between.") from None
+            raise click.BadParameter("give one number, or one for each sensor with commas between.") from None
         return values if len(values) > 1 else values[0]
 
     return convert
