@@ -14,12 +14,12 @@ from .scenarios.models.channel import Channel as Channel
 from .scenarios.models.quantizer import Quantizer as Quantizer
 from .scenarios.models.sensor import Sensor as Sensor
 from .scenarios.models.source import Source as Source
+from .scenarios.networks.central import CentralIB as CentralIB
 from .scenarios.networks.design import NetworkDesign as NetworkDesign
 from .scenarios.networks.greedy import GreedyIB as GreedyIB
+from .scenarios.networks.independent import IndependentIB as IndependentIB
 from .scenarios.networks.network import Network as Network
 from .scenarios.networks.orders import Orders as Orders
-from .scenarios.networks.references import CentralIB as CentralIB
-from .scenarios.networks.references import IndependentIB as IndependentIB
 from .scenarios.networks.region import RateRegion as RateRegion
 from .scenarios.predictability.design import PCQDesign as PCQDesign
 from .scenarios.predictability.drivers import PCQ as PCQ

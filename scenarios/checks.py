@@ -95,12 +95,18 @@ def count(name: str, value: object, *, low: int = 1, high: int = MAX_TABLE_ENTRI
 
 
 def number(name: str, value: object, *, low: float = -math.inf, high: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not -1e300 < cast(float, value) < 1e300:
-        raise ValueError(f"{name} must be a finite number, not {value!r}")
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not abs(_widened(value)) < 1e300:
+        cure = "; leave it out for no limit" if "capacity" in name or name == "rate" else ""
+        raise ValueError(f"{name} must be a finite number, not {value!r}{cure}")
     if not low <= float(value) <= high:
         span = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
         raise ValueError(f"{name} must be {span}, not {value!r}")
     return float(value)
+
+
+def _widened(value: object) -> float:
+    """NumPy would compare a float32 with a bound in its own, narrow range."""
+    return cast(float, value.item() if isinstance(value, np.generic) else value)
 
 
 def flag(name: str, value: object) -> bool:

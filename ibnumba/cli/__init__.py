@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import warnings
 from typing import Any
 
 import click
@@ -33,6 +34,7 @@ class Commands(click.Group):
 @click.version_option(__version__, prog_name="ibnumba")
 def main() -> None:
     """Design the quantizers of sensor networks and cooperating agents."""
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     atexit.register(gc.freeze)  # Spares the exit a last walk through all of Numba's objects.
 
 

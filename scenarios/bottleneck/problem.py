@@ -30,6 +30,11 @@ class Output(NamedTuple):
     noise_rate: float  # I(Y;Z|X)
     entropy: float  # H(Z), of the indices sent
 
+    @property
+    def rate(self) -> float:
+        """I(Y;Z)."""
+        return self.relevance + self.noise_rate
+
 
 @dataclass(frozen=True)
 class Observation:

@@ -4,6 +4,7 @@ The Blahut-Arimoto step is the bottleneck's, with -d(x, z) in place of ln p(x|z)
 is enough.
 """
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +16,7 @@ from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.problem import Goal, Observation, Problem
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.bottleneck.soft import Ascents
-from ibnumba.scenarios.bottleneck.solver import LEAST_CAPACITY, Solver, checked_soft_levels
+from ibnumba.scenarios.bottleneck.solver import LEAST_CAPACITY, Solver, checked_goal, checked_soft_levels
 from ibnumba.scenarios.bottleneck.starts import table_of
 from ibnumba.scenarios.curves import Curve, checked_budgets
 from ibnumba.scenarios.drawing import draw_quantizers
@@ -95,10 +96,7 @@ class RateDistortion:
 
     def run(self, *, rate: float | None = None, beta: float | None = None) -> DistortionDesign:
         """The design within `rate` bits, or the one that minimises distortion + beta * rate, or one with no limit."""
-        if rate is not None and beta is not None:
-            raise ValueError("give rate or beta, not both")
-        rate = None if rate is None else checks.number("rate", rate, low=0)
-        beta = None if beta is None else checks.number("beta", beta, low=0)
+        rate, beta = checked_goal(rate, beta, lambda value: checks.number("beta", value, low=0))
         problem, seen = self._problem, self._problem.observation
         nearest = self._design(problem.quantizer((seen.posterior.T @ self._cost).argmin(axis=1)), 0.0)
         if not beta and (rate is None or nearest.rate <= rate):
@@ -111,14 +109,18 @@ class RateDistortion:
         # Measured from each state's least cost and in units of the range, so that `tol` suits any matrix.
         reward = np.ascontiguousarray((self._cost.min(axis=1)[:, None] - self._cost).T / scale)
         floor = float(seen.prior @ self._cost.min(axis=1))
-        start = (
-            np.full(reward.shape, 1 / len(reward)) if self._init is None else table_of(self._init, seen, len(reward))
-        )
+        # Mostly silent at a low rate, since a prohibitive cost would put an even start far beyond it.
+        blend = 1.0 if rate is None else min(rate, 1.0)
+        start = (1 - blend) * constant.push(seen.channel).T + blend / len(reward)
+        start = start if self._init is None else table_of(self._init, seen, len(reward))
         goal = Goal(rate, None if beta is None else beta / (scale * LN2))
         ascents = Ascents(problem, [goal], self._stop, start[None, None], reward)
         (found,) = ascents.finish(ascents.race())
         slope, history = beta or found.beta * scale * LN2, floor - scale * found.merits
-        return self._design(problem.quantizer(found.mapping), slope, found.converged, history)
+        design = self._design(problem.quantizer(found.mapping), slope, found.converged, history)
+        if rate is not None and design.rate > rate + 1e-9:
+            return replace(silent, converged=False)
+        return min(design, silent, key=lambda each: each.distortion + (beta or 0.0) * each.rate)
 
     def curve(self, rates: ArrayLike) -> Curve:
         """The distortion-rate function at the `rates`, in bits."""
@@ -134,7 +136,7 @@ class RateDistortion:
         return DistortionDesign(
             quantizer=quantizer,
             distortion=distortion,
-            rate=output.relevance + output.noise_rate,
+            rate=output.rate,
             entropy=output.entropy,
             beta=beta,
             converged=converged,

@@ -6,9 +6,9 @@ from numpy.typing import ArrayLike
 
 from ibnumba.kernels.arrays import Floats
 from ibnumba.scenarios import checks
-from ibnumba.scenarios.bottleneck.problem import Goal, Observation, Problem, Solution
+from ibnumba.scenarios.bottleneck.problem import Observation, Problem, Solution
 from ibnumba.scenarios.bottleneck.side import Side
-from ibnumba.scenarios.bottleneck.solver import Solver, checked_beta
+from ibnumba.scenarios.bottleneck.solver import Solver, checked_goal
 from ibnumba.scenarios.curves import Curve, checked_budgets
 from ibnumba.scenarios.drawing import draw_quantizers
 from ibnumba.scenarios.information import factorise
@@ -44,8 +44,7 @@ class ScalarDesign(Result):
     @classmethod
     def _of(cls, observation: Observation, solution: Solution) -> Self:
         output = observation.output(solution.quantizer)
-        rate = output.relevance + output.noise_rate
-        return cls(relevance=output.relevance, rate=rate, entropy=output.entropy, **solution._asdict())
+        return cls(relevance=output.relevance, rate=output.rate, entropy=output.entropy, **solution._asdict())
 
     def _describe(self) -> str:
         row = [self.relevance, self.rate, self.entropy, self.beta]
@@ -102,10 +101,7 @@ class ScalarIB:
 
     def run(self, *, rate: float | None = None, beta: float | None = None) -> ScalarDesign:
         """The design within `rate` bits, or the one that maximises I(X;Z) - beta I(Y;Z), or one with no limit."""
-        if rate is not None and beta is not None:
-            raise ValueError("give rate or beta, not both")
-        rate = None if rate is None else checks.number("rate", rate, low=0)
-        problem, goal = self._problem(), Goal(rate, None if beta is None else checked_beta(beta))
+        problem, goal = self._problem(), checked_goal(rate, beta)
         return ScalarDesign._of(problem.observation, self._solver.solve(problem, goal, init=self._init))
 
     def curve(self, rates: ArrayLike) -> Curve:

@@ -16,7 +16,7 @@ from ibnumba.kernels.bottleneck.twins import join_twins
 from ibnumba.kernels.elementary import LN2
 from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution, Stop
 
-FIRST_HEAT, SECOND_HEAT, DUEL = 6, 12, 10  # Steps.
+FIRST_HEAT, SECOND_HEAT = 6, 12  # Steps.
 MAX_RACED_SIDE = 128
 MAX_STORED_SIDE = 4096
 TWIN_LOSS = 1e-7  # As a share of the merit.
@@ -63,7 +63,7 @@ class Ascents:
     def race(self) -> Ints:
         """For each point, the runner that leads after the heats."""
         runners, entrants = self.runners, self.runners.shape[1]
-        heats = [(entrants, FIRST_HEAT), (max(entrants // 3, 2), SECOND_HEAT)] if entrants > 2 else [(2, DUEL)]
+        heats = [(entrants, FIRST_HEAT), (max(entrants // 3, 2), SECOND_HEAT)]
         for survivors, steps in heats if entrants > 1 else ():
             runners = runners[:, :survivors]
             self.advance(runners.ravel(), steps)

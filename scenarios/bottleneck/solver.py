@@ -1,7 +1,8 @@
 """The options that all bottleneck drivers share, and the choice of method that follows from them."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ibnumba.scenarios.bottleneck import constrained, hard, paper, soft
 from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution, Stop
 from ibnumba.scenarios.bottleneck.starts import start_tables, table_of
 from ibnumba.scenarios.clustering.search import CONTIGUOUS, METHODS, Search
+from ibnumba.scenarios.information import conditional_entropy
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.progress import Progress, track
 
@@ -18,7 +20,7 @@ STOPS = {"default": Stop(1e-8, 2000), "paper": Stop(1e-10, 500)}
 MAX_ITERATIONS = 1_000_000
 LEAST_CAPACITY = 1e-11
 ANCHOR_GAP = 0.35  # Bits between the rates at which a curve searches afresh.
-SHARP = 0.04  # A beta.
+SHARP_BETA, SHARP_BITS = 0.04, 0.35  # Below either beta or H(Z|Y), a quantizer is nearly deterministic.
 SAME = 1e-10
 
 
@@ -30,6 +32,14 @@ def checked_beta(beta: object) -> float:
             f"Tools that multiply the relevance use the reciprocal; give beta={1 / value:.6g} for theirs"
         )
     return value
+
+
+def checked_goal(rate: object, beta: object, check_beta: Callable[[object], float] = checked_beta) -> Goal:
+    if rate is not None and beta is not None:
+        raise ValueError("give rate or beta, not both")
+    return Goal(
+        None if rate is None else checks.number("rate", rate, low=0), None if beta is None else check_beta(beta)
+    )
 
 
 class Solver:
@@ -73,10 +83,24 @@ class Solver:
         if self.contiguous and any(grid is not None and grid.ndim == 2 for grid in edges):
             raise ValueError("contiguous=True needs ordered bins, which complex readings lack; use deterministic=True")
 
+    def allows(self, quantizer: Quantizer) -> bool:
+        """Whether a quantizer is of the kind that the options ask for."""
+        if not self.deterministic:
+            return True
+        return quantizer.deterministic and (not self.contiguous or constrained.is_contiguous(quantizer.labels))
+
     def solve(
         self, problem: Problem, goal: Goal, *, init: Quantizer | None = None, hint: Quantizer | None = None
     ) -> Solution:
         """The best quantizer for the goal, from `init` alone or else from the solver's own starts and the `hint`."""
+        found = self._search(problem, goal, init, hint)
+        if init is None or self.name == "paper" or not self.allows(init):
+            return found
+        fits = goal.capacity is None or problem.score(init)[1] <= goal.capacity
+        is_better = fits and problem.merit(init, goal) > problem.merit(found.quantizer, goal) + SAME
+        return found._replace(quantizer=init, history=np.array([problem.merit(init, goal)])) if is_better else found
+
+    def _search(self, problem: Problem, goal: Goal, init: Quantizer | None, hint: Quantizer | None) -> Solution:
         if _is_silent(problem, goal):
             return problem.silent()
         if not _may_bind(problem, goal):
@@ -99,7 +123,7 @@ class Solver:
         return self._random(problem, [goal], starts[None], alone=init is not None)[0]
 
     def trace(self, problem: Problem, rates: Floats, init: Quantizer | None, progress: Progress) -> list[Solution]:
-        """A solution for each rate. Only some anchors get a full search; the rest start from those beside them."""
+        """A solution for each rate. Only some anchors get a full search; the rest start from the one above."""
         goals = [Goal(rate) for rate in rates.tolist()]
         found: dict[Goal, Solution] = {}
         if self.name != "paper" and not self.deterministic and init is None:
@@ -108,6 +132,9 @@ class Solver:
             )
         left = [goal for goal in dict.fromkeys(goals) if goal not in found]
         found |= {goal: self.solve(problem, goal, init=init) for goal in track(left, len(left), "rate", progress)}
+        for lower, higher in itertools.pairwise(sorted(found) if self.name != "paper" else ()):
+            if found[higher].history[-1] < found[lower].history[-1] - SAME:  # A curve never falls.
+                found[higher] = self.solve(problem, higher, init=found[lower].quantizer)
         return [found[goal] for goal in goals]
 
     def _trace_binding(self, problem: Problem, wanted: set[Goal]) -> dict[Goal, Solution]:
@@ -122,8 +149,8 @@ class Solver:
         found = dict(zip(anchors, solved, strict=True))
         if between := [goal for goal in goals if goal not in found]:
             tables = np.array([table_of(each.quantizer, problem.observation, starts.shape[1]) for each in solved])
-            beside = is_anchor.cumsum()[~is_anchor, None] - [0, 1]
-            found.update(zip(between, self._random(problem, between, tables[beside], alone=True), strict=True))
+            above = is_anchor.cumsum()[~is_anchor, None]
+            found.update(zip(between, self._random(problem, between, tables[above], alone=True), strict=True))
         return found
 
     def _starts(self, problem: Problem) -> Floats:
@@ -139,26 +166,28 @@ class Solver:
         return hard.solve(problem, Search(self.seed, self.stop.max_iterations), method, beta, labels)
 
     def _random(self, problem: Problem, goals: list[Goal], starts: Floats, *, alone: bool = False) -> list[Solution]:
-        """Random quantizers. A nearly deterministic one sticks to the grid of bins, so clustering challenges it."""
+        """Random quantizers. Nearly deterministic ones stick in poor local optima, so a clustering challenges them."""
         solutions = soft.solve(problem, goals, self.stop, starts)
-        sharp = [i for i, found in enumerate(solutions) if found.beta <= (0 if alone else SHARP)]
+        sharp = [i for i, found in enumerate(solutions) if found.beta == 0 or (not alone and _is_sharp(problem, found))]
         if not sharp:
             return solutions
         sharpest = min((solutions[i] for i in sharp), key=lambda found: found.beta)
         if sharpest.beta == 0:
             clustered = self._cluster(problem, 0.0, sharpest.quantizer if alone else None, sharpest.quantizer)
         else:
-            clustered = hard.solve(problem, Search(self.seed, quick=True), "auto")
-        rate, start = (
-            problem.score(clustered.quantizer)[1],
-            table_of(clustered.quantizer, problem.observation, starts.shape[2]),
-        )
+            clustered = hard.solve(problem, Search(self.seed, quick=problem.side.size > 1), "auto")
+        rate = problem.score(clustered.quantizer)[1]
+        start = table_of(clustered.quantizer, problem.observation, starts.shape[2])
         for i in sharp:
-            fits = goals[i].capacity is not None and rate <= (goals[i].capacity or 0.0)
+            fits = rate <= (goals[i].capacity or -1.0)
             rival = clustered if fits else soft.solve(problem, [goals[i]], self.stop, start[None, None])[0]
             if problem.merit(rival.quantizer, goals[i]) > problem.merit(solutions[i].quantizer, goals[i]) - SAME * fits:
                 solutions[i] = rival
         return solutions
+
+
+def _is_sharp(problem: Problem, found: Solution) -> bool:
+    return found.beta <= SHARP_BETA or conditional_entropy(problem.observation.mass, found.quantizer.pmf) <= SHARP_BITS
 
 
 def _is_silent(problem: Problem, goal: Goal) -> bool:

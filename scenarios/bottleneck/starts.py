@@ -10,6 +10,7 @@ import numpy as np
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.tables import pool_columns
 from ibnumba.scenarios.bottleneck.problem import Observation
+from ibnumba.scenarios.clustering.items import Items
 from ibnumba.scenarios.models.quantizer import Quantizer
 
 RANDOM_STARTS = 2
@@ -37,7 +38,10 @@ def start_tables(observation: Observation, levels: int, binning: bool, seed: int
     """Tables p(z|x) as [start, z, x]: the dealt cells with a jitter that parts unused levels, and random ones."""
     key = (levels, binning, seed)
     if key not in observation.starts:
-        dealt = [pool_columns(observation.channel, row, levels).T for row in dealt_labels(observation, levels, binning)]
+        labels = list(dealt_labels(observation, levels, binning))
+        if observation.is_ordered and np.ptp(observation.prior) > 1e-9:  # Equal cells would split likely states.
+            labels.append(Items(observation.joint, np.ones((len(observation.prior), 1)), 0.0, levels).intervals())
+        dealt = [pool_columns(observation.channel, row, levels).T for row in labels]
         count = len(dealt) + (RANDOM_STARTS if observation.is_ordered else RANDOM_STARTS_IF_UNORDERED)
         draws = np.random.default_rng(seed).random((count, levels, len(observation.prior)))
         tables = draws**4

@@ -13,7 +13,7 @@ COARSE_PLACES = 256
 MAX_MONOTONE_ENTRIES = 2**22  # Items times levels.
 MAX_ZOOMED_LEVELS = 64
 WINDOW = np.arange(-4, 5)
-MAX_ZOOMS = 100
+MAX_ZOOMS = 30
 
 
 def best_cuts(features: Floats, weights: Floats, levels: int, monotone: bool) -> Ints:

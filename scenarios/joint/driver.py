@@ -30,6 +30,7 @@ MAX_OUTCOMES = 4**10
 MAX_GREEDY_ORDERS = 24
 TOL = 1e-6
 BISECTIONS = 6
+RESTARTS = 6
 SAME = 1e-9
 
 
@@ -41,7 +42,8 @@ class JointIB:
 
     Args:
         network: at most 14 sensors and 4^10 outcomes.
-        init: one quantizer for each sensor to start from, in place of the driver's own starts.
+        init: one quantizer for each sensor to start from, in place of the driver's own starts. If they are
+            feasible, the result is no worse.
         tol: stop when a round changes the objective by less than this share of it (1e-6).
         max_iterations: the most quasi-Newton steps from one start (2000).
 
@@ -82,17 +84,24 @@ class JointIB:
 
     def _most_relevant(self, network: Network, progress: Progress) -> NetworkDesign:
         corners = sorted(self._greedy_designs(network), key=lambda design: -design.relevance)
-        best = _followed(None, network, corners[0])
+        best, init = _followed(None, network, corners[0]), self._race.init
+        if init is not None and rate_region(network, init).feasible:
+            best = _better(best, _followed(None, network, Winner(list(init), np.full(len(init), np.nan), True)))
         if best.relevance > SAME and np.isfinite(subset_capacities(network)[1:]).any():
             winner = self._race.run(network, None, corners, progress)
-            found = best if winner is None else _followed(best, network, winner)
-            best = found if found.relevance > best.relevance + SAME else best
-        return self._hardened(network, best)
+            best = best if winner is None else _better(best, _followed(best, network, winner))
+        best = self._hardened(network, best)
+        # Lookup tables cannot descend, so where no rate binds the search draws other greedy designs instead.
+        for restart in range(RESTARTS if init is None and not (best.betas > 0).any() else 0):
+            design = next(self._greedy_designs(network, Solver(rng=self._race.seed + restart + 1)))
+            best = _better(best, self._hardened(network, _followed(None, network, design)))
+        return best
 
     def _least_rate(self, relevance: float) -> NetworkDesign:
         network, best = self.network, self._most_relevant(self.network, self._progress)
         if best.relevance < relevance:
-            raise ValueError(f"relevance must be at most {best.relevance:.6f} bit, the most found for this network")
+            most = math.floor(best.relevance * 1e6) / 1e6
+            raise ValueError(f"relevance must be at most {most:.6f} bit, the most found for this network")
         low, high = relevance, float(best.rates.sum())
         for _ in range(BISECTIONS):  # Greedy design on a bisected budget gives the start.
             total = math.sqrt(low * high)
@@ -105,8 +114,8 @@ class JointIB:
         found = best if winner is None else _followed(best, network, winner)
         return found if found.relevance >= relevance and found.rates.sum() < best.rates.sum() else best
 
-    def _greedy_designs(self, network: Network) -> Iterator[NetworkDesign]:
-        turns, sensors = Turns(with_own_capacities(network), self._solver, None), len(network.sensors)
+    def _greedy_designs(self, network: Network, solver: Solver | None = None) -> Iterator[NetworkDesign]:
+        turns, sensors = Turns(with_own_capacities(network), solver or self._solver, None), len(network.sensors)
         start = Walk(Chain.start(Scheme(), network.source.pmf, sensors))
         if orders.has_few_orders(turns.kinds, MAX_GREEDY_ORDERS):
             walks = orders.every_walk(turns, start, False)
@@ -133,11 +142,14 @@ class JointIB:
         return best
 
 
+def _better(design: NetworkDesign, rival: NetworkDesign) -> NetworkDesign:
+    return rival if rival.relevance > design.relevance + SAME else design
+
+
 def _followed(before: NetworkDesign | None, network: Network, found: Winner | NetworkDesign) -> NetworkDesign:
     """The joint design of feasible quantizers, as the next entry in the history of the design `before`."""
     order = found.order if isinstance(found, NetworkDesign) else tuple(range(len(network.sensors)))
-    limits = np.array([np.inf if sensor.capacity is None else sensor.capacity for sensor in network.sensors])
-    schedule, rates = schedule_within(rate_region(network, found.quantizers), limits, order)
+    schedule, rates = schedule_within(rate_region(network, found.quantizers), network.capacities, order)
     design = network.evaluate(found.quantizers, order=schedule[0][0])
     history = np.append([] if before is None else before.history, design.relevance)
     return replace(

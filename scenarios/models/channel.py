@@ -73,8 +73,10 @@ class Channel(Record):
         parts = _coordinates(source)
         quantile = getattr(noise, "ppf", None) or getattr(noise, "icdf", None)
         survival = getattr(noise, "sf", None) or getattr(noise, "ccdf", None)
-        if quantile is None or survival is None:
-            raise ValueError("noise must be a SciPy distribution, such as scipy.stats.laplace(scale=0.3)")
+        if quantile is None or survival is None or getattr(noise, "shapes", None):
+            raise ValueError(
+                "noise must be a SciPy distribution with its parameters, such as scipy.stats.laplace(scale=0.3)"
+            )
         quantiles = quantile(np.array([MARGIN_MASS, 0.25, 0.5, 0.75, 1 - MARGIN_MASS]))
         lowest, lower, median, upper, highest = checks.finite_array("noise's quantiles", quantiles, ndim=1)
         reach = MARGIN_SIGMAS * (upper - lower) or math.inf

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ibnumba.kernels.arrays import Floats
+from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.scenarios import checks
 from ibnumba.scenarios.models.quantizer import Quantizer
 
@@ -12,14 +12,41 @@ def on_bins(name: str, quantizer: Quantizer, bins: int, edges: Floats | None, le
     checks.instance(name, quantizer, Quantizer)
     if quantizer.levels > levels:
         raise ValueError(f"{name} has {quantizer.levels} levels, but only {levels} can be sent; raise levels")
-    mapping, own = quantizer.mapping, quantizer.edges
-    if own is not None and own.ndim == 1 and bins > 1 and (edges is None or edges.ndim == 1):
-        grid = np.arange(1.0, bins) if edges is None else edges
-        if not (edges is None and quantizer.bins == bins):
-            centres = np.concatenate([[-np.inf], grid[:-1] / 2 + grid[1:] / 2, [np.inf]])
-            mapping = mapping[own.searchsorted(centres, "right")]
-    elif quantizer.bins != bins:
-        raise ValueError(f"{name} maps {quantizer.bins} bins, but its channel has {bins}; give a row for each bin")
+    mapping = quantizer.mapping[_own_bins(name, quantizer, bins, edges)]
     if mapping.ndim == 2:
         mapping = np.pad(mapping, ((0, 0), (0, levels - quantizer.levels)))
     return Quantizer._of(mapping, levels, edges)
+
+
+def _own_bins(name: str, quantizer: Quantizer, bins: int, edges: Floats | None) -> Ints:
+    """For each of the channel's bins, the quantizer's bin that holds its middle."""
+    own = quantizer.edges
+    if own is not None and edges is not None:
+        if own.ndim != edges.ndim:
+            raise ValueError(f"one of {name} and its channel takes real readings and the other complex ones")
+        places = [
+            axis.searchsorted(_middles(grid), "right") for axis, grid in zip(*np.atleast_2d(own, edges), strict=True)
+        ]
+        return np.asarray(
+            places[0] if own.ndim == 1 else np.add.outer(places[0] * (own.shape[1] + 1), places[1])
+        ).ravel()
+    if quantizer.bins == bins:
+        return np.arange(bins)
+    if own is None or own.ndim == 2:
+        raise ValueError(f"{name} maps {quantizer.bins} bins, but its channel has {bins}; give a row for each bin")
+    if not ((own > 0) & (own <= bins - 1)).all():
+        raise ValueError(
+            f"{name} has thresholds outside the bin numbers 0 to {bins - 1}, which are the readings of a table without "
+            "edges; give the table its edges="
+        )
+    return own.searchsorted(np.arange(bins), "right")
+
+
+def _middles(edges: Floats) -> Floats:
+    """A reading in each bin. An unbounded one is taken just beyond its edge, where most of its probability is."""
+    if len(edges) == 0:
+        return np.zeros(1)
+    margin = (edges[-1] - edges[0]) / len(edges) / 2
+    return np.concatenate(
+        [[np.nextafter(edges[0] - margin, -np.inf)], edges[:-1] / 2 + edges[1:] / 2, edges[-1:] + margin]
+    )

@@ -1,6 +1,7 @@
 """The relevant variable X."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -31,7 +32,7 @@ class Source(Record):
     ) -> None:
         self._set(pmf=checks.pmf("pmf", pmf, ndim=1))
         self._set(points=None if points is None else checks.read_only(checks.points("points", points)))
-        self._set(names=None if names is None else tuple(names))
+        self._set(names=None if names is None else _names(names))
         for name, values in (("points", self.points), ("names", self.names)):
             if values is not None and len(values) != self.states:
                 raise ValueError(f"{name} has {len(values)} entries but pmf has {self.states}; give one for each state")
@@ -87,3 +88,11 @@ class Source(Record):
     def _of_unit_power(cls, weights: Floats, points: NDArray[Any]) -> Self:
         pmf = weights / weights.sum()
         return cls(pmf, points=points / math.sqrt(pmf @ np.abs(points) ** 2))
+
+
+def _names(names: Iterable[object]) -> tuple[StateName, ...]:
+    """Plain values, which a saved file can hold; anything else, such as a date, by its text."""
+    if not isinstance(names, Iterable):
+        raise ValueError(f"names must be a list with one entry for each state, not {names!r}")
+    values = (name.item() if isinstance(name, np.number | np.bool_ | np.str_) else name for name in names)
+    return tuple(value if isinstance(value, StateName) else str(value) for value in values)

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ibnumba.scenarios import checks
 from ibnumba.scenarios.curves import Curve, checked_budgets
+from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.scenarios.networks.network import Network
 from ibnumba.scenarios.progress import Progress, track
 
@@ -19,7 +20,7 @@ def with_own_capacities(network: Network) -> Network:
         return network
     if any(sensor.link is not None for sensor in network.sensors):
         raise ValueError("total_capacity cannot be shared with a sensor that has a link; drop one of the two")
-    limits = [network.total_capacity if sensor.capacity is None else sensor.capacity for sensor in network.sensors]
+    limits = np.minimum(network.capacities, np.log2([sensor.levels for sensor in network.sensors])).tolist()
     share, left = 0.0, network.total_capacity
     for served, limit in enumerate(sorted(limits)):
         share = min(limit, left / (len(limits) - served))
@@ -40,9 +41,21 @@ def with_total(network: Network, total: float) -> Network:
     return Network(network.source, sensors)
 
 
+def without_capacities(network: Network) -> Network:
+    return Network(network.source, [replace(sensor, capacity=None) for sensor in network.sensors])
+
+
 def curve_over_totals(
-    network: Network, totals: ArrayLike, design: Callable[[Network], Any], progress: Progress
+    network: Network, totals: ArrayLike, designer: Callable[[Network], NetworkDesign], progress: Progress
 ) -> Curve:
+    """A design that suits a smaller total suits a larger one too, so the curve never falls."""
     budgets = checked_budgets("totals", totals)
-    designs = [design(with_total(network, total)) for total in track(budgets.tolist(), len(budgets), "total", progress)]
-    return Curve(budgets=budgets, designs=tuple(designs))
+    if any(sensor.link is not None for sensor in network.sensors):
+        raise ValueError("curve varies the capacities, which a sensor with a link has none of; sweep the links instead")
+    found: dict[float, NetworkDesign] = {}
+    rising, best = sorted(set(budgets.tolist())), None
+    for total in track(rising, len(rising), "total", progress):
+        design = designer(with_total(network, total))
+        is_worse = best is not None and design.relevance < best.relevance
+        best = found[total] = replace(best, network=design.network) if best and is_worse else design
+    return Curve(budgets=budgets, designs=tuple(found[total] for total in budgets))

@@ -90,7 +90,10 @@ class NetworkDesign(Result):
 
     def _describe(self) -> str:
         low, high = self.relevance_bounds
-        relevance = f"{low:.4f} bit" if low == high else f"between {low:.4f} and {high:.4f} bit; rates are upper bounds"
+        relevance = f"{low:.4f} bit"
+        if low != high:
+            digits = max(4, math.ceil(-math.log10(high - low)))
+            relevance = f"between {low:.{digits}f} and {high:.{digits}f} bit; rates are upper bounds"
         sensors, names = self.network.sensors, self.network.names
         lines = [f"{self.method.capitalize()} design of {len(sensors)} sensor(s): relevance {relevance}"]
         rows = (
@@ -99,8 +102,10 @@ class NetworkDesign(Result):
             for m in self.order
         )  # fmt: skip
         lines.append(text_table(["sensor", "levels", "capacity", "rate", "entropy", "beta"], rows))
-        if len(self.schedule) > 1:
-            lines += [f"Decode in the order {order} for {share:.1%} of the time" for order, share in self.schedule]
+        if self.network.total_capacity is not None:
+            lines.append(f"The rates sum to {self.rates.sum():.4f} of a shared {self.network.total_capacity:g} bit.")
+        for order, share in self.schedule if len(self.schedule) > 1 else ():
+            lines.append(f"For {share:.1%} of the time, decode in the order {', '.join(names[m] for m in order)}.")
         if self.max_loss is not None and high - low > self.max_loss:
             lines.append(f"The bounds could not be kept within max_loss = {self.max_loss:g} bit.")
         if not self.converged:

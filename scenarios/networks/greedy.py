@@ -13,12 +13,12 @@ from ibnumba.scenarios.bottleneck.solver import Solver
 from ibnumba.scenarios.curves import Curve
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.networks import orders
-from ibnumba.scenarios.networks.budgets import curve_over_totals, with_own_capacities
+from ibnumba.scenarios.networks.budgets import curve_over_totals, with_own_capacities, without_capacities
 from ibnumba.scenarios.networks.chain import MAX_LOSS, Chain, Scheme
 from ibnumba.scenarios.networks.design import NetworkDesign
-from ibnumba.scenarios.networks.links import or_ignoring_noise
 from ibnumba.scenarios.networks.network import Network
 from ibnumba.scenarios.networks.orders import Orders
+from ibnumba.scenarios.networks.rivals import best_with_rivals
 from ibnumba.scenarios.networks.scoring import Walk, checked_order, report
 from ibnumba.scenarios.networks.turns import Turns, checked_setup
 from ibnumba.scenarios.progress import Progress
@@ -67,11 +67,16 @@ class GreedyIB:
 
     def run(self, *, beta: ArrayLike | None = None) -> NetworkDesign:
         """The design within the capacities, or, ignoring those, at multipliers `beta`: one, or one for each sensor."""
-        return self._design(self.network, beta, self._progress)
+        if beta is None:
+            return self._design(self.network, self._progress)
+        if self._search is not None:
+            raise ValueError(f"order={self._search!r} compares designs at equal capacities; drop beta or order")
+        turns = Turns(without_capacities(self.network), self._solver, self._init, beta)
+        return report("greedy", turns.network, turns.take_all(self._start(), self._order, self._progress))
 
     def curve(self, totals: ArrayLike) -> Curve:
         """A design for each total capacity in bits, shared out as the network's own capacities are."""
-        return curve_over_totals(self.network, totals, lambda each: self._design(each, None, False), self._progress)
+        return curve_over_totals(self.network, totals, lambda each: self._design(each, False), self._progress)
 
     def orders(self) -> Orders:
         """Every distinct design order with its relevance."""
@@ -85,20 +90,16 @@ class GreedyIB:
     def _start(self) -> Walk:
         return Walk(Chain.start(self._scheme, self.network.source.pmf, len(self.network.sensors)))
 
-    def _design(self, network: Network, beta: ArrayLike | None, progress: Progress) -> NetworkDesign:
-        design = self._in_turn(with_own_capacities(network), beta, progress)
-        return or_ignoring_noise(design, lambda each: self._in_turn(each, None, progress)) if beta is None else design
+    def _design(self, network: Network, progress: Progress) -> NetworkDesign:
+        def designer(network: Network, solver: Solver) -> NetworkDesign:
+            turns, start = Turns(network, solver, self._init), self._start()
+            if self._search is None:
+                return report("greedy", network, turns.take_all(start, self._order, progress), progress)
+            is_exhaustive = self._search == "best" and orders.has_few_orders(turns.kinds)
+            walks = (orders.every_walk if is_exhaustive else orders.good_walks)(turns, start, progress)
+            return max((report("greedy", network, walk) for walk in walks), key=lambda design: design.relevance)
 
-    def _in_turn(self, network: Network, beta: ArrayLike | None, progress: Progress) -> NetworkDesign:
-        turns, walk = Turns(network, self._solver, self._init, beta), self._start()
-        if self._search is None:
-            return report("greedy", turns.network, turns.take_all(walk, self._order, progress), progress)
-        if beta is not None:
-            raise ValueError(
-                f"order={self._search!r} compares designs at equal capacities; drop beta, or give an order"
-            )
-        search = (
-            orders.every_walk if self._search == "best" and orders.has_few_orders(turns.kinds) else orders.good_walks
-        )
-        designs = (report("greedy", turns.network, each) for each in search(turns, walk, progress))
-        return max(designs, key=lambda design: design.relevance)
+        def scorer(network: Network, quantizers: Sequence[Quantizer], order: Sequence[int]) -> NetworkDesign:
+            return network.evaluate(quantizers, order=order, max_loss=self._scheme.max_loss)
+
+        return best_with_rivals(with_own_capacities(network), self._solver, self._init, designer, scorer)

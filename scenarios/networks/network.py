@@ -3,8 +3,10 @@
 import functools
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from ibnumba.kernels.arrays import Floats
 from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.problem import Solution
 from ibnumba.scenarios.models.quantizer import Quantizer
@@ -85,6 +87,11 @@ class Network(Record):
         """Each sensor's name, or else its index."""
         return tuple(str(m) if sensor.name is None else sensor.name for m, sensor in enumerate(self.sensors))
 
+    @functools.cached_property
+    def capacities(self) -> Floats:
+        """Each link's own capacity; infinite if it has none."""
+        return checks.read_only(np.array([np.inf if each.capacity is None else each.capacity for each in self.sensors]))
+
     def evaluate(
         self, quantizers: Sequence[Quantizer], *, order: Sequence[int] | None = None, max_loss: float = MAX_LOSS
     ) -> NetworkDesign:
@@ -99,9 +106,11 @@ class Network(Record):
         return scoring.report("given", self, walk)
 
     def ceiling(self, *, max_loss: float = MAX_LOSS) -> tuple[float, float]:
-        """Guaranteed bounds (low, high) on I(X; Y_1..Y_M), which no quantizers can exceed."""
-        channels = [sensor.channel for sensor in self.sensors]
-        return chain_of_readings(self.source.pmf, channels, checks.number("max_loss", max_loss, low=0)).bounds
+        """Bounds (low, high) on I(X; Y_1..Y_M), which no quantizers exceed. Warns if wider than `max_loss`."""
+        channels, max_loss = [sensor.channel for sensor in self.sensors], checks.number("max_loss", max_loss, low=0)
+        bounds = chain_of_readings(self.source.pmf, channels, max_loss).bounds
+        scoring.warn_if_wide(bounds, max_loss)
+        return bounds
 
     def region(self, quantizers: Sequence[Quantizer]) -> RateRegion:
         """The bounds (9) to (12) of the CEO paper for these quantizers, over every subset of sensors."""

@@ -105,8 +105,8 @@ def all_entropies(prior: Floats, outputs: Floats, levels: Ints) -> Floats:
 
 def subset_capacities(network: "Network") -> Floats:
     """The capacity of every subset, indexed by its bit mask."""
-    limits = [np.inf if sensor.capacity is None else sensor.capacity for sensor in network.sensors]
-    summed = np.where(memberships(np.arange(2 ** len(limits)), len(limits)), limits, 0).sum(axis=1)
+    members = memberships(np.arange(2 ** len(network.sensors)), len(network.sensors))
+    summed = np.where(members, network.capacities, 0).sum(axis=1)
     return np.asarray(np.minimum(summed, np.inf if network.total_capacity is None else network.total_capacity))
 
 

@@ -1,6 +1,9 @@
 """Scoring a network's quantizers in a decoding order. Every driver and `Network.evaluate` report through `report`."""
 
+import inspect
+import itertools
 import math
+import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -67,7 +70,7 @@ def observations(network: "Network") -> list[Observation]:
 def checked_order(order: Sequence[int] | None, sensors: int) -> tuple[int, ...]:
     if order is None:
         return tuple(range(sensors))
-    permutation = tuple(checks.indices("order", order).tolist())
+    permutation = tuple(checks.indices("order", list(order) if isinstance(order, Iterator) else order).tolist())
     if sorted(permutation) != list(range(sensors)):
         raise ValueError(f"order must list each sensor from 0 to {sensors - 1} once, not {list(permutation)}")
     return permutation
@@ -101,6 +104,14 @@ def walk_through(
     return walk
 
 
+def warn_if_wide(bounds: tuple[float, float], max_loss: float) -> None:
+    if (width := bounds[1] - bounds[0]) > max_loss:
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(inspect.currentframe()))
+        own_frames = len(list(itertools.takewhile(lambda name: name.startswith("ibnumba."), modules)))
+        message = f"the relevance is known only to {width:.2g} bit, not to max_loss = {max_loss:g}"
+        warnings.warn(message, RuntimeWarning, stacklevel=own_frames + 1)
+
+
 def report(method: str, network: "Network", walk: Walk, progress: Progress = False) -> NetworkDesign:
     """The design at the end of a walk. If that compressed its side information, it is scored again, more closely."""
     steps, scheme = walk.steps, walk.chain.scheme
@@ -116,9 +127,7 @@ def report(method: str, network: "Network", walk: Walk, progress: Progress = Fal
         low, high = again.chain.bounds if scoring.name == "exact" else (low, max(low, high))
         gains[list(order)] = np.minimum(gains[list(order)], [step.gain for step in steps])
     max_loss = scheme.max_loss if scheme.name == "auto" else None
-    if max_loss is not None and high - low > max_loss:
-        message = f"the relevance is known only to {high - low:.2g} bit, not to max_loss = {max_loss:g}"
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    warn_if_wide((low, high), math.inf if max_loss is None else max_loss)
     return NetworkDesign(
         method=method,
         network=network,

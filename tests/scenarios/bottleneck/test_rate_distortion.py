@@ -44,3 +44,15 @@ def test_beta_prices_a_bit():
 def test_a_mismatched_matrix_is_named():
     with pytest.raises(ValueError, match="distortion has 3 rows"):
         ib.RateDistortion([0.5, 0.5], np.eye(3))
+
+
+@pytest.mark.parametrize("forbidden", [1e3, 1e9, 1e30])
+@pytest.mark.parametrize("rate", [0.01, 0.25, 0.9])
+def test_erasure_distortion(rate, forbidden):
+    design = ib.RateDistortion([0.5, 0.5], [[0, forbidden, 1], [forbidden, 0, 1]]).run(rate=rate)
+    assert design.distortion == pytest.approx(1 - rate, abs=1e-6)
+    assert design.rate <= rate + 1e-9
+
+
+def test_a_prohibitive_price_sends_nothing():
+    assert ib.RateDistortion([0.7, 0.3], HAMMING).run(beta=1e12).distortion == pytest.approx(0.3)

@@ -114,3 +114,22 @@ def test_a_rate_limits_a_lookup_table_of_many_bins(contiguous):
     )
     assert fine.entropy <= 1.3 + 1e-11
     assert fine.relevance > coarse.relevance - 1e-3
+
+
+@pytest.mark.parametrize(
+    ("source", "snr_db", "bins", "levels"), [(ib.Source.gaussian(16), 18, 64, 8), (ib.Source.psk(8), 10, 16, 3)]
+)
+def test_near_the_top_more_rate_and_randomness_never_hurt(source, snr_db, bins, levels):
+    table, rates = (
+        source.pmf[:, None] * ib.Channel.awgn(source, snr_db, bins=bins).pmf,
+        np.log2(levels) - [0.3, 0.2, 0.1],
+    )
+    driver, tables = ib.ScalarIB(table, levels), ib.ScalarIB(table, levels, deterministic=True)
+    runs = np.array([driver.run(rate=rate).relevance for rate in rates])
+    assert (np.diff(runs) > 0).all()
+    assert (np.diff(driver.curve(rates).relevances) > 0).all()
+    assert (runs >= tables.curve(rates).relevances).all()
+
+
+def test_narrow_numpy_scalars_are_numbers():
+    assert ib.ScalarIB(ask_table(), np.int8(4)).run(rate=np.float32(1)).rate == pytest.approx(1)

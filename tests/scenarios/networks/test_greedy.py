@@ -101,3 +101,9 @@ def test_bad_options_are_named(options, message):
 def test_the_reciprocal_beta_of_other_tools_is_refused():
     with pytest.raises(ValueError, match=r"reciprocal; give beta=0\.2"):
         ib.GreedyIB(ask_network([8] * 2, 0.5)).run(beta=5)
+
+
+def test_a_share_that_a_sensor_cannot_use_goes_to_the_others():
+    free = ask_network([8, 8], None, levels=[2, 16])
+    design = ib.GreedyIB(ib.Network(free.source, free.sensors, total_capacity=3.5)).run()
+    np.testing.assert_allclose(design.rates, [1, 2.5], atol=1e-6)

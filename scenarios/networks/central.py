@@ -1,0 +1,81 @@
+"""One central quantizer of all readings: the upper reference of section V-A of the CEO paper."""
+
+import math
+
+from numpy.typing import ArrayLike
+
+from ibnumba.kernels.clustering.split import split_cells
+from ibnumba.scenarios import checks
+from ibnumba.scenarios.bottleneck.problem import Goal, Observation, Problem
+from ibnumba.scenarios.bottleneck.scalar import ScalarDesign
+from ibnumba.scenarios.bottleneck.side import Side
+from ibnumba.scenarios.bottleneck.solver import Solver
+from ibnumba.scenarios.curves import Curve, checked_budgets
+from ibnumba.scenarios.networks.chain import FEWEST_LEVELS, MOST_LEVELS
+from ibnumba.scenarios.networks.network import Network
+from ibnumba.scenarios.networks.readings import chain_of_readings
+from ibnumba.scenarios.progress import Progress, track
+
+ENOUGH = 1e-3  # Bits that doubling the central quantizer's levels must gain.
+COMBINING_LOSS = 5e-4
+MAX_SEARCHED_LEVELS = 16
+CENTRAL_TOL = 1e-6
+
+
+class CentralIB:
+    """A benchmark, not a network: one quantizer that sees all readings and has the sum of the capacities.
+
+    A link with no capacity counts log2(levels) bits. The quantizer's bins are the values of a statistic that keeps
+    nearly all of I(X; Y_1..Y_M), and it has so many levels that doubling them gains under 0.001 bit.
+    The options are those of `ScalarIB`, but `tol` is 1e-6.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        *,
+        tol: float | None = None,
+        max_iterations: int | None = None,
+        rng: checks.Seed = None,
+        progress: Progress = True,
+    ) -> None:
+        checks.instance("network", network, Network)
+        self.network, self._progress = network, progress
+        self._solver = Solver(tol=CENTRAL_TOL if tol is None else tol, max_iterations=max_iterations, rng=rng)
+
+    def run(self) -> ScalarDesign:
+        sensors, shared = self.network.sensors, self.network.total_capacity
+        total = sum(math.log2(sensor.levels) if sensor.capacity is None else sensor.capacity for sensor in sensors)
+        if shared is not None:
+            total = shared if any(sensor.capacity is None for sensor in sensors) else min(shared, total)
+        return self._design(self._statistic(), total)
+
+    def curve(self, totals: ArrayLike) -> Curve:
+        """A design for each total capacity in bits."""
+        budgets, statistic = checked_budgets("totals", totals), self._statistic()
+        designs = [self._design(statistic, total) for total in track(budgets, len(budgets), "total", self._progress)]
+        return Curve(budgets=budgets, designs=tuple(designs))
+
+    def _statistic(self) -> Observation:
+        """A function of all readings."""
+        prior, channels = self.network.source.pmf, [sensor.channel for sensor in self.network.sensors]
+        known = chain_of_readings(prior, channels, COMBINING_LOSS).known
+        return Observation(prior, known.compressed(FEWEST_LEVELS, MOST_LEVELS, COMBINING_LOSS / 5).table)
+
+    def _design(self, observation: Observation, total: float) -> ScalarDesign:
+        def designed(levels: int) -> ScalarDesign:
+            problem = Problem(observation, Side.none(observation.prior), levels)
+            # With many levels, the local optima hardly differ, and a search among them would take long.
+            init = (
+                None
+                if levels <= MAX_SEARCHED_LEVELS
+                else problem.quantizer(split_cells(observation.joint, levels, levels, 0.0))
+            )
+            return ScalarDesign._of(observation, self._solver.solve(problem, Goal(total), init=init))
+
+        levels = min(len(observation.prior), 4)
+        design, doubled = designed(levels), designed(2 * levels)
+        while doubled.relevance - design.relevance >= ENOUGH:
+            levels *= 2
+            design, doubled = doubled, designed(2 * levels)
+        return max(design, doubled, key=lambda each: each.relevance)
