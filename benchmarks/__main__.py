@@ -50,7 +50,7 @@ def peers() -> Iterator[Row]:
             each.own()
             (theirs, their_result), (ours, our_result) = median_seconds(each.baseline), median_seconds(each.own)
             ratio = f"{theirs / ours:,.{0 if theirs > 10 * ours else 1}f}x"
-            results = (f"{each.quality(result):.6f}" for result in (their_result, our_result))
+            results = (f"{each.quality(result):.6f}" if each.quality else "" for result in (their_result, our_result))
             yield each.name, each.baseline_name, duration(theirs), duration(ours), ratio, *results
     numba.set_num_threads(threads)
 

@@ -1,7 +1,7 @@
 """Network design against the printed algorithm in NumPy, clustering against sib-clustering, curves against embo."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -9,6 +9,7 @@ from scipy.sparse import csr_matrix
 import ibnumba as ib
 from benchmarks.printed import bits, greedy_relevance
 from benchmarks.timing import Comparison
+from ibnumba.scenarios.bottleneck.side import Side
 
 
 def equal_network(sensors: int, states: int = 4, snr_db: float = 8, total: float = 2.5, bins: int = 64) -> ib.Network:
@@ -70,6 +71,7 @@ def curve(table: np.ndarray) -> Comparison:
     from embo import InformationBottleneck
 
     def theirs() -> tuple[np.ndarray, np.ndarray]:
+        np.random.seed(0)  # noqa: NPY002 (embo draws from the global generator)
         betas = {"minbeta": np.log(2), "maxbeta": 50 * np.log(2), "numbeta": 50}
         return InformationBottleneck(pxy=table.T.copy(), minsize=True, **betas).get_bottleneck()[:2]
 
@@ -80,6 +82,14 @@ def curve(table: np.ndarray) -> Comparison:
         return found.budgets, found.relevances
 
     return Comparison("Curve of 50 points, 4 x 64", "embo", theirs, ours, lambda points: np.interp(rate, *points))
+
+
+def exact_pass() -> Comparison:
+    """The one sum over all outcomes that a step with exact side information takes, at 12 sensors."""
+    prior, output = np.full(4, 0.25), outputs_table(1) * 4
+    side, values = reduce(Side.joined, [output] * 11, Side.none(prior)), np.linspace(0.1, 1, 4**12)
+    calls = partial(np.log, values, np.empty_like(values)), partial(side.joined, output)
+    return Comparison("A pass over 4^12 outcomes", "`np.log` of as many doubles", *calls, None)
 
 
 def comparisons() -> Iterator[Comparison]:
@@ -93,6 +103,7 @@ def comparisons() -> Iterator[Comparison]:
     yield Comparison("Joint, 5 sensors", numpy, partial(printed_design, 5), partial(own_design, ib.JointIB, 5))
     designs = partial(printed_design, 6), partial(own_design, ib.GreedyIB, 1000)
     yield Comparison("Greedy, 1,000 sensors", "the same, for 6 sensors", *designs)
+    yield exact_pass()
     yield curve(reading_table(4, 8, 64))
     yield clustering("a reading", reading_table(4, 8, 64), 8)
     yield clustering("a reading", reading_table(2, 2, 2000), 16)

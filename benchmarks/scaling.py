@@ -1,11 +1,11 @@
 """Large jobs, each in a process of its own so that its peak memory is its own."""
 
 import multiprocessing
-import resource
-import time
+import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -61,10 +61,10 @@ def measure(name: str) -> tuple[float, float]:
     """Seconds without compiling, and the peak megabytes of the whole process."""
     call = JOBS[name]()
     with ib.profile() as times:
-        start = time.perf_counter()
         call()
-        seconds = time.perf_counter() - start
-    return seconds - times.compile_seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # Not getrusage, whose peak a child inherits from its parent.
+    (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return times.seconds - times.compile_seconds, int(kilobytes) / 1024
 
 
 def measurements() -> Iterator[tuple[str, float, float]]:

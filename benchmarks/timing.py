@@ -16,7 +16,7 @@ class Comparison(NamedTuple):
     baseline_name: str
     baseline: Callable[[], Any]
     own: Callable[[], Any]
-    quality: Callable[[Any], float] = float
+    quality: Callable[[Any], float] | None = float
 
 
 def median_seconds(function: Callable[[], Any]) -> tuple[float, Any]:

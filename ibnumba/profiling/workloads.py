@@ -50,6 +50,8 @@ def clustering(scale: int) -> None:
     table = np.random.default_rng(0).dirichlet(np.ones(states * bins)).reshape(states, bins)
     for method in ("auto", "merge", "reassign", "intervals"):
         ib.ScalarIB(table, 8, clustering=method).run()
+    values = np.random.default_rng(0).dirichlet(np.ones(states * bins * 128)).reshape(states, -1)
+    ib.ScalarIB(values, 8, max_iterations=1).run()
 
 
 def predictability(scale: int) -> None:
@@ -59,7 +61,7 @@ def predictability(scale: int) -> None:
     table = rng.dirichlet(np.ones(4 * bins**2)).reshape(4, bins, bins)
     for distortion in ("squared", "absolute"):
         ib.PCQ(ib.AgentPair(table, distortion=distortion), 4, progress=False).run(weight=0.1)
-    points = rng.normal(size=(256 * scale, 2))
+    points = rng.normal(size=(32 * scale**2, 2))
     for each in (points, points[:, 0]):
         ib.LloydMax(ib.Source(np.full(len(points), 1 / len(points)), points=each), 8, progress=False).run()
 
