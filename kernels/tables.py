@@ -29,3 +29,18 @@ def pool_columns(table: Matrix, labels: IntVector, cells: int) -> Matrix:
         for column in range(len(labels)):
             sums[row, labels[column]] += table[row, column]
     return sums
+
+
+@kernel()
+def channel_entropies(prior: Vector, channel: Matrix) -> tuple[float, float]:
+    """H(Y) and H(Y|X) in bits, from p(x) and p(y|x)."""
+    marginal, whole, conditional = np.empty(channel.shape[1]), 0.0, 0.0
+    for y in range(len(marginal)):
+        marginal[y] = 0.0
+    for x in range(len(prior)):
+        for y in range(len(marginal)):
+            marginal[y] += prior[x] * channel[x, y]
+            conditional -= prior[x] * xlogx(channel[x, y])
+    for y in range(len(marginal)):
+        whole -= xlogx(marginal[y])
+    return whole / LN2, conditional / LN2

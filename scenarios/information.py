@@ -4,7 +4,7 @@ import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.elementary import TINY
-from ibnumba.kernels.tables import pool_columns, row_entropies
+from ibnumba.kernels.tables import channel_entropies, pool_columns, row_entropies
 
 ROUNDING = 1e-14
 
@@ -20,7 +20,7 @@ def entropy(pmf: Floats) -> float:
 
 def conditional_entropy(prior: Floats, channel: Floats) -> float:
     """H(Y|X) from p(x) and p(y|x)."""
-    return float(prior @ row_entropies(channel))
+    return channel_entropies(prior, channel)[1]
 
 
 def floored_log(table: Floats) -> Floats:

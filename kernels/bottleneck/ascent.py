@@ -8,10 +8,9 @@ from ibnumba.kernels.bottleneck.step import fill_exponents, meet_rate
 from ibnumba.kernels.jit import helper, kernel, prange
 from ibnumba.kernels.rows import dot_rows
 
-# The columns of a start's status row. The merit of each step so far follows from HISTORY on.
+# The columns of a start's status row. The merit of each step since the first feasible one follows from HISTORY on.
 CAPACITY, GAIN, MERIT, LAST_RISE, REACH, KNOWN, STALLS, STEPS, HISTORY = range(9)
-STALLS_TO_STOP = 3
-TIGHT = 1e-13
+STALLS_TO_STOP = 2
 
 
 @helper
@@ -66,12 +65,12 @@ def ascend(
                 break
             output = memory[TRIAL if steps else ACCEPTED]
             fill_exponents(prior, posterior, side, offset, reward, output, u, v, top, shares, scratch)
-            slack = TIGHT + (min(1e-3 * status[LAST_RISE], 1e-4 * capacity) if steps else 0.0)
-            gain, rate, relevance = meet_rate(mass, u, v, top, status[GAIN], capacity, slack, mapping, moments)
-            if steps == 0:
-                status[GAIN] = gain
-                break
+            allowed = min(status[LAST_RISE] + 1e-16, 1e-3 * capacity) if steps else 0.0
+            gain, rate, relevance = meet_rate(mass, u, v, top, status[GAIN], capacity, allowed, mapping, moments)
             feasible = capacity < 0.0 or rate <= capacity
+            if steps == 0:
+                status[GAIN], status[STEPS] = gain, status[STEPS] * feasible
+                break
             merit = relevance - (rate - max(capacity, 0.0)) / max(gain, 1.0 if len(reward) == 0 else 0.0)
             known = int(status[KNOWN])
             if feasible and (merit >= status[MERIT] or known <= 1):
@@ -92,4 +91,4 @@ def ascend(
                     status[REACH], status[KNOWN] = 0.25, 1
                 extrapolate(memory, flat, min(int(status[KNOWN]) - 1, DEPTH), status[REACH], system)
             status[HISTORY + int(status[STEPS])] = status[MERIT]
-            status[STEPS] += 1
+            status[STEPS] += status[MERIT] > -np.inf

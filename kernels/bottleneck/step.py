@@ -19,6 +19,8 @@ from ibnumba.kernels.rows import mix_rows
 MIN_GAIN = 1e-9
 MAX_GAIN = 1e12  # Stands for beta = 0.
 MAX_TRIALS = 100
+MAX_LINEAR = 0.02  # A share of g.
+SLACK = 1e-13
 
 
 @helper
@@ -50,17 +52,20 @@ def fill_exponents(
 
 @helper
 def meet_rate(
-    mass: Floats, u: Floats, v: Floats, top: Floats, gain: float, capacity: float, slack: float,
+    mass: Floats, u: Floats, v: Floats, top: Floats, gain: float, capacity: float, allowed: float,
     mapping: Floats, moments: Floats,
 ) -> tuple[float, float, float]:  # fmt: skip
-    """Fill `mapping` at the g whose rate lies within `slack` below `capacity`, by bracketed Newton steps from `gain`.
+    """Fill `mapping` at the g whose rate is `capacity`, by bracketed Newton steps from `gain`.
+
+    Once a Newton step's second-order effect on the relevance is below `allowed`, it is taken by linearising the
+    mapping, which spares its exponentials. With none allowed, the rate is strictly within the capacity.
 
     A negative capacity keeps g as given. Returns g and the bounds on rate and relevance. The rate stays too high only
     if no g meets it.
     """
     total, first, second = moments[0], moments[1], moments[2]
     low, high = 0.0, math.inf
-    rate = relevance = 0.0
+    rate = relevance = shift = 0.0
     for trial in range(MAX_TRIALS + 1):
         for y in range(len(mass)):
             total[y] = first[y] = second[y] = 0.0
@@ -79,8 +84,14 @@ def meet_rate(
             rate += mass[y] * (gain * mean - log(total[y]))
             relevance += mass[y] * (mean + top[y])
             spread += mass[y] * (second[y] * share - mean * mean)
-            total[y] = share
+            total[y], first[y] = share, mean
         if capacity < 0.0 or trial == MAX_TRIALS:
+            break
+        newton = (capacity - rate) / max(gain * spread, 1e-300)
+        curvature = newton * newton * spread / gain
+        if curvature < allowed and abs(newton) < MAX_LINEAR * gain:
+            shift = newton * (1 - newton / gain / 2)
+            gain, rate, relevance = gain + shift, capacity, relevance + (capacity - rate) / gain - curvature / 2
             break
         if rate > capacity:
             high = gain
@@ -88,10 +99,10 @@ def meet_rate(
                 break
         else:
             low = gain
-            if rate >= capacity - slack or gain >= MAX_GAIN or high <= low * (1 + 1e-14):
+            if rate >= capacity - SLACK or gain >= MAX_GAIN or high <= low * (1 + 1e-14):
                 break
         # The rate is nearly linear in g^2 until it saturates.
-        squared = gain * gain + 2 * (capacity - slack / 2 - rate) / max(spread, 1e-300)
+        squared = gain * gain + 2 * (capacity - SLACK / 2 - rate) / max(spread, 1e-300)
         proposal = math.sqrt(max(squared, 0.0))
         if high == math.inf:
             gain = min(proposal, gain * 4.0 ** (trial + 1), MAX_GAIN)
@@ -103,5 +114,5 @@ def meet_rate(
             gain = proposal if low < proposal < high and trial % 8 != 7 else math.sqrt(low * high)
     for z in range(len(u)):
         for y in range(len(mass)):
-            mapping[z, y] *= total[y]
+            mapping[z, y] *= total[y] * max(1.0 + shift * (v[z, y] - first[y]), 0.0)
     return gain, rate, relevance

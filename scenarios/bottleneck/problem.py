@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.clustering.split import split_cells
-from ibnumba.kernels.tables import row_entropies
+from ibnumba.kernels.tables import channel_entropies, row_entropies
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.clustering.columns import has_ordered_posteriors, in_order_of_use, principal_order, sampled
 from ibnumba.scenarios.information import conditional_entropy, entropy, factorise, pooled, settled
@@ -95,8 +95,8 @@ class Observation:
             blur = 0.0 if link is None else float(self.mass @ row_entropies(link)[quantizer.labels])
         else:
             blur = conditional_entropy(self.mass, quantizer.pmf if link is None else quantizer.pmf @ link)
-        spread, scatter = entropy(self.prior @ received), conditional_entropy(self.prior, received)
-        sent_entropy = spread if link is None else entropy(self.prior @ sent)
+        spread, scatter = channel_entropies(self.prior, received)
+        sent_entropy = settled(spread) if link is None else entropy(self.prior @ sent)
         return Output(received, settled(spread - scatter), settled(scatter - blur), sent_entropy)
 
 

@@ -43,8 +43,17 @@ class ScalarDesign(Result):
 
     @classmethod
     def _of(cls, observation: Observation, solution: Solution) -> Self:
-        output = observation.output(solution.quantizer)
-        return cls(relevance=output.relevance, rate=output.rate, entropy=output.entropy, **solution._asdict())
+        quantizer, beta, converged, history = solution
+        output = observation.output(quantizer)
+        return cls(
+            relevance=output.relevance,
+            rate=output.rate,
+            entropy=output.entropy,
+            quantizer=quantizer,
+            beta=beta,
+            converged=converged,
+            history=history,
+        )
 
     def _describe(self) -> str:
         row = [self.relevance, self.rate, self.entropy, self.beta]

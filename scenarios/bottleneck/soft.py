@@ -91,11 +91,12 @@ class Ascents:
             self.memories[runners, anderson.ACCEPTED] = tables
         for first in range(0, len(runners), self.budget):
             batch = runners[first : first + self.budget]
-            for mapping, status in zip(self._call(batch, 0), self.statuses[batch], strict=True):
-                gain, merits = status[ascent.GAIN], status[ascent.HISTORY : ascent.HISTORY + int(status[ascent.STEPS])]
-                converged = bool(status[ascent.STALLS] >= ascent.STALLS_TO_STOP)
+            mappings, statuses = np.ascontiguousarray(self._call(batch, 0).mT), self.statuses[batch]
+            heads, histories = statuses[:, : ascent.HISTORY].tolist(), statuses[:, ascent.HISTORY :]
+            for mapping, status, merits in zip(mappings, heads, histories, strict=True):
+                beta = 1 / status[ascent.GAIN] if status[ascent.GAIN] < MAX_GAIN else 0.0
                 yield Finish(
-                    mapping.T, 1 / float(gain) if gain < MAX_GAIN else 0.0, converged, merits[merits > -np.inf]
+                    mapping, beta, status[ascent.STALLS] >= ascent.STALLS_TO_STOP, merits[: int(status[ascent.STEPS])]
                 )
 
     def _call(self, runners: Ints, steps: int) -> Floats:
@@ -113,6 +114,8 @@ class Ascents:
 
 def solve(problem: Problem, goals: Sequence[Goal], stop: Stop, starts: Floats) -> list[Solution]:
     """For each goal, the best local optimum that its `starts` lead to."""
+    if not goals:
+        return []
     observation, side = problem.observation, problem.side
     if side.size > MAX_RACED_SIDE or observation.sketch is not observation:
         rough = replace(

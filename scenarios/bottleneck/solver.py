@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -19,7 +19,8 @@ from ibnumba.scenarios.progress import Progress, track
 STOPS = {"default": Stop(1e-8, 2000), "paper": Stop(1e-10, 500)}
 MAX_ITERATIONS = 1_000_000
 LEAST_CAPACITY = 1e-11
-ANCHOR_GAP = 0.35  # Bits between the rates at which a curve searches afresh.
+# Bits between the rates at which a curve searches afresh. Unordered posteriors have more local optima.
+ORDERED_GAP, UNORDERED_GAP = 0.5, 0.1
 SHARP_BETA, SHARP_BITS = 0.04, 0.35  # Below either beta or H(Z|Y), a quantizer is nearly deterministic.
 SAME = 1e-10
 
@@ -125,33 +126,32 @@ class Solver:
     def trace(self, problem: Problem, rates: Floats, init: Quantizer | None, progress: Progress) -> list[Solution]:
         """A solution for each rate. Only some anchors get a full search; the rest start from the one above."""
         goals = [Goal(rate) for rate in rates.tolist()]
-        found: dict[Goal, Solution] = {}
-        if self.name != "paper" and not self.deterministic and init is None:
-            found = self._trace_binding(
-                problem, {g for g in goals if _may_bind(problem, g) and not _is_silent(problem, g)}
-            )
-        left = [goal for goal in dict.fromkeys(goals) if goal not in found]
-        found |= {goal: self.solve(problem, goal, init=init) for goal in track(left, len(left), "rate", progress)}
-        for lower, higher in itertools.pairwise(sorted(found) if self.name != "paper" else ()):
+        distinct = sorted(set(goals))
+        found = dict(track(self._each(problem, distinct, init), len(distinct), "rate", progress))
+        for lower, higher in itertools.pairwise(distinct if self.name != "paper" else ()):
             if found[higher].history[-1] < found[lower].history[-1] - SAME:  # A curve never falls.
                 found[higher] = self.solve(problem, higher, init=found[lower].quantizer)
         return [found[goal] for goal in goals]
 
-    def _trace_binding(self, problem: Problem, wanted: set[Goal]) -> dict[Goal, Solution]:
-        if not wanted:
-            return {}
-        goals = sorted(wanted)
-        bands = np.array([goal.capacity for goal in goals]) // ANCHOR_GAP
-        is_anchor = np.diff(bands, prepend=-1) > 0
-        is_anchor[-1] = True
-        anchors, starts = [goals[i] for i in np.flatnonzero(is_anchor)], self._starts(problem)
+    def _each(self, problem: Problem, rising: list[Goal], init: Quantizer | None) -> Iterator[tuple[Goal, Solution]]:
+        is_batched = self.name != "paper" and not self.deterministic and init is None
+        goals = []
+        for goal in rising:
+            if is_batched and _may_bind(problem, goal) and not _is_silent(problem, goal):
+                goals.append(goal)
+            else:
+                yield goal, self.solve(problem, goal, init=init)
+        if not goals:
+            return
+        gap = ORDERED_GAP if problem.observation.sketch.is_ordered else UNORDERED_GAP
+        is_anchor = np.diff(np.array([goal.capacity for goal in goals]) // gap, append=np.inf) > 0  # Each band's top.
+        anchors, starts = list(itertools.compress(goals, is_anchor)), self._starts(problem)
         solved = self._random(problem, anchors, np.broadcast_to(starts, (len(anchors), *starts.shape)))
-        found = dict(zip(anchors, solved, strict=True))
-        if between := [goal for goal in goals if goal not in found]:
+        yield from zip(anchors, solved, strict=True)
+        if between := list(itertools.compress(goals, ~is_anchor)):
             tables = np.array([table_of(each.quantizer, problem.observation, starts.shape[1]) for each in solved])
             above = is_anchor.cumsum()[~is_anchor, None]
-            found.update(zip(between, self._random(problem, between, tables[above], alone=True), strict=True))
-        return found
+            yield from zip(between, self._random(problem, between, tables[above], alone=True), strict=True)
 
     def _starts(self, problem: Problem) -> Floats:
         levels = checked_soft_levels(problem, min(problem.levels, problem.observation.bins + 1))  # More never help.
@@ -176,13 +176,14 @@ class Solver:
             clustered = self._cluster(problem, 0.0, sharpest.quantizer if alone else None, sharpest.quantizer)
         else:
             clustered = hard.solve(problem, Search(self.seed, quick=problem.side.size > 1), "auto")
-        rate = problem.score(clustered.quantizer)[1]
+        relevance, rate = problem.score(clustered.quantizer)
         start = table_of(clustered.quantizer, problem.observation, starts.shape[2])
-        for i in sharp:
-            fits = rate <= (goals[i].capacity or -1.0)
-            rival = clustered if fits else soft.solve(problem, [goals[i]], self.stop, start[None, None])[0]
-            if problem.merit(rival.quantizer, goals[i]) > problem.merit(solutions[i].quantizer, goals[i]) - SAME * fits:
-                solutions[i] = rival
+        over = [i for i in sharp if rate > (goals[i].capacity or -1.0)]
+        softened = soft.solve(problem, [goals[i] for i in over], self.stop, np.tile(start, (len(over), 1, 1, 1)))
+        for i, rival in zip(over, softened, strict=True):
+            solutions[i] = rival if rival.history[-1] > solutions[i].history[-1] + SAME else solutions[i]
+        for i in set(sharp) - set(over):
+            solutions[i] = clustered if relevance >= problem.score(solutions[i].quantizer)[0] - SAME else solutions[i]
         return solutions
 
 

@@ -133,3 +133,9 @@ def test_near_the_top_more_rate_and_randomness_never_hurt(source, snr_db, bins, 
 
 def test_narrow_numpy_scalars_are_numbers():
     assert ib.ScalarIB(ask_table(), np.int8(4)).run(rate=np.float32(1)).rate == pytest.approx(1)
+
+
+def test_a_curve_reports_each_distinct_rate():
+    calls = []
+    ib.ScalarIB(ask_table(), 4, progress=lambda *call: calls.append(call)).curve([0, 0.3, 0.4, 0.3, 3])
+    assert calls == [(1, 4), (2, 4), (3, 4), (4, 4)]
