@@ -31,6 +31,11 @@ class Destination(click.Path):
         return path
 
 
+def protect(output: Path | None, *inputs: Path | None) -> None:
+    if output and output.exists() and any(path and output.samefile(path) for path in inputs):
+        raise click.UsageError(f"Writing {output} would replace an input; choose another name.")
+
+
 def show(result: Any, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(plain(result), allow_nan=False))

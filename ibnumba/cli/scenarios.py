@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ibnumba.cli.output import PICTURE_FORMATS, Destination, json_option, save_plot, show
+from ibnumba.cli.output import PICTURE_FORMATS, Destination, json_option, protect, save_plot, show
 
 SCENARIO = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -31,9 +31,11 @@ def run(file: Path, as_json: bool, save: Path | None, plot: Path | None, **sweep
       levels = 4
       capacity = 0.5
     """
-    from ibnumba.scenario_files.reading import located, read
+    from ibnumba.scenario_files.reading import inputs_of, located, read
 
     settings = read(file)
+    for output in filter(None, (save, plot)):
+        protect(output, *inputs_of(file))
     with located(file):
         if "sweep" not in settings and (any(sweep_options.values()) or (save and save.suffix.lower() == ".csv")):
             raise ValueError("--workers, --store and saving as .csv need a [sweep] table; save a design as .json")

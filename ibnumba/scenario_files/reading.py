@@ -6,6 +6,7 @@ import tomllib
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,17 @@ MAX_RANGE = 1_000_000
 MAX_DEPTH = 16
 
 
+@dataclass(frozen=True, eq=False)
+class NamedFile:
+    """A file among a sweep's values, whose name labels the rows."""
+
+    name: str
+    content: Any
+
+    def __repr__(self) -> str:
+        return self.name
+
+
 @contextmanager
 def located(where: object) -> Iterator[None]:
     """Say where a mistake was made."""
@@ -32,41 +44,58 @@ def located(where: object) -> Iterator[None]:
 
 def read(path: str | os.PathLike[str]) -> Settings:
     with located(path):
-        try:
-            text = Path(path).read_text(encoding="utf-8-sig")
-            document = tomllib.loads(text)
-        except UnicodeDecodeError:
-            raise ValueError("this is not UTF-8 text; save it with the encoding UTF-8") from None
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            line = re.search(r"at line (\d+)", str(error))
-            shown = repr(text.split("\n")[int(line[1]) - 1][:100]) if line else "the last line"
-            raise ValueError(f"{shown} is not valid TOML: {error}") from None
-        return filled_in(document, Path(path).parent)
+        return filled_in(_document(path), Path(path).parent)
 
 
-def filled_in(table: Mapping[str, Any], folder: Path, depth: int = 0) -> Settings:
-    """A copy in which `{start, stop, step}` and `{file}` tables have become their values."""
+def inputs_of(path: Path) -> list[Path]:
+    """A scenario file that `read` accepts, and every file that it names."""
+    return [path, *(path.parent / name for name in _file_names(_document(path)))]
+
+
+def _file_names(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        return [value["file"]] if "file" in value else _file_names(list(value.values()))
+    return [name for each in value for name in _file_names(each)] if isinstance(value, list) else []
+
+
+def _document(path: str | os.PathLike[str]) -> Settings:
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
+    except UnicodeDecodeError:
+        raise ValueError("this is not UTF-8 text; save it with the encoding UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        shown = repr(text.split("\n")[int(line[1]) - 1][:100]) if line else "the last line"
+        raise ValueError(f"{shown} is not valid TOML: {error}") from None
+
+
+def filled_in(table: Mapping[str, Any], folder: Path, depth: int = 0, in_sweep: bool = False) -> Settings:
+    """A copy in which `{start, stop, step}` and `{file}` tables have become their values; in a sweep, `NamedFile`s."""
     settings = {}
     for key, value in table.items():
         with located(key):
-            settings[str(key)] = _value(value, folder, depth + 1)
+            settings[str(key)] = _value(value, folder, depth + 1, in_sweep or key == "sweep")
     return settings
 
 
-def _value(value: Any, folder: Path, depth: int) -> Any:
+def _value(value: Any, folder: Path, depth: int, in_sweep: bool) -> Any:
     if depth > MAX_DEPTH:
         raise ValueError("tables and lists are nested too deeply")
     if isinstance(value, list | tuple):
-        return [_value(item, folder, depth + 1) for item in value]
+        return [_value(item, folder, depth + 1, in_sweep) for item in value]
+    if isinstance(value, NamedFile) and not in_sweep:
+        return value.content
     if not isinstance(value, Mapping):
         return value
     if "file" in value:
         if len(value) > 1 or not isinstance(value["file"], str | os.PathLike):
-            raise ValueError('name a file as { file = "table.csv" }, with nothing else')
-        return _content(folder / value["file"])
+            raise ValueError('name a file as { file = "channel.csv" }, with nothing else')
+        content = _content(folder / value["file"])
+        return NamedFile(str(value["file"]), content) if in_sweep else content
     if "start" in value or "stop" in value:
         return _range(value)
-    return filled_in(value, folder, depth)
+    return filled_in(value, folder, depth, in_sweep)
 
 
 def _range(table: Mapping[str, Any]) -> list[Any]:

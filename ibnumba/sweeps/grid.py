@@ -2,13 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ibnumba.scenario_files.keys import check_keys
-from ibnumba.scenario_files.reading import Settings, located
+from ibnumba.scenario_files.reading import NamedFile, Settings, filled_in, located
 from ibnumba.scenario_files.scenario import Plan
 from ibnumba.scenarios import checks
 
@@ -16,6 +17,11 @@ Grid = Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
 MAX_POINTS = 1_000_000
 ALIASES = {"sensors": "count"}
+NETWORK_HINTS = {"rate": "is not for a network; sweep each sensor's 'capacity', or their 'total_capacity'"}
+
+
+class _Origin(str):
+    """The name of an axis, standing in for a value that it sets."""
 
 
 def points_of(grid: Grid) -> list[Settings]:
@@ -33,6 +39,8 @@ def points_of(grid: Grid) -> list[Settings]:
 
 
 def _axis(name: str, values: Any) -> list[Any]:
+    if isinstance(values, NamedFile):  # The file lists the values.
+        values = values.content
     if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
         values = [values]
     axis = [each.item() if isinstance(each, np.generic) else each for each in itertools.islice(values, MAX_POINTS + 1)]
@@ -46,21 +54,61 @@ def scenarios_at(base: Settings, points: list[Settings]) -> list[Settings]:
     plans = [Plan.of(base | point) for point in points]
     places = {plan: _places(plan) for plan in plans}
     known = {name for each in places.values() for name in each}
-    scenarios = []
+    hints = NETWORK_HINTS if "capacity" in known else {}
+    scenarios, has_effect = [], dict[tuple[tuple[str, ...], str], bool]()
     for point, plan in zip(points, plans, strict=True):
         own = places[plan]
         settings = {key: value for key, value in base.items() if key in own or key not in known}
         with located("in the sweep"):
-            for name, value in point.items():
+            values, paths = filled_in(point, Path()), {}
+            for name, value in values.items():
                 head, *rest = name.split(".")
-                check_keys([head], sorted(known))
+                check_keys([head], sorted(known), hints)
                 if head in own:
                     whole_table = head in plan.problem.tables and (rest or isinstance(value, dict | list))
-                    with located(name):
-                        settings = _replaced(settings, [*([head] if whole_table else own[head]), *rest], value)
-        plan.check(settings)
-        scenarios.append(settings)
+                    paths[name] = [*([head] if whole_table else own[head]), *rest]
+            scenarios.append(_with_values(settings, paths, values))
+            effective = _effective(settings, paths, values)
+        plan.check(scenarios[-1])
+        for name in paths:
+            has_effect[tuple(point), name] = has_effect.get((tuple(point), name)) or name in effective
+    if idle := [name for (_, name), found in has_effect.items() if not found]:
+        raise ValueError(f"in the sweep: other axes replace all that {idle[0]!r} sets; remove it, or one of them")
     return scenarios
+
+
+def _keys(path: list[str]) -> list[str]:
+    return [step for step in path if not step.isdecimal()]
+
+
+def _with_values(settings: Settings, paths: dict[str, list[str]], values: Settings) -> Settings:
+    """The more specific path wins: a key over its table, and one numbered table over all of them."""
+    for name in sorted(paths, key=lambda name: (len(_keys(paths[name])), len(paths[name]), name)):
+        with located(name):
+            settings = _replaced(settings, paths[name], values[name])
+    return settings
+
+
+def _effective(settings: Settings, paths: dict[str, list[str]], values: Settings) -> set[str]:
+    """The axes of which some value is left once all are set."""
+    pairs = itertools.permutations(map(_keys, paths.values()), 2)
+    if not any(inner[: len(outer)] == outer for outer, inner in pairs):
+        return set(paths)
+    return set(_origins(_with_values(settings, paths, {name: _marked(values[name], name) for name in paths})))
+
+
+def _marked(value: Any, name: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _marked(each, name) for key, each in value.items()}
+    return [_marked(each, name) for each in value] if isinstance(value, list) else _Origin(name)
+
+
+def _origins(node: Any) -> Iterator[str]:
+    if isinstance(node, _Origin):
+        yield node
+    elif isinstance(node, dict | list):
+        for each in node.values() if isinstance(node, dict) else node:
+            yield from _origins(each)
 
 
 def _places(plan: Plan) -> dict[str, list[str]]:

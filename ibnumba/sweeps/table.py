@@ -94,7 +94,8 @@ class Sweep(Result):
     def plot(self, ax: "Axes | None" = None, *, x: str | None = None, y: str | None = None) -> "Axes":
         """Column `y` against column `x`, with a line for each combination of the other axes.
 
-        By default `y` is the first figure, and `x` runs along a curve or else is the longest numeric axis.
+        By default `y` is the first figure, and `x` runs along a curve or else is the longest numeric axis. A row
+        whose `x` is absent or infinite is a horizontal line.
         """
         if ax is None:
             from matplotlib import pyplot
@@ -117,19 +118,27 @@ class Sweep(Result):
         others = [name for name in self.axes if name != x and len(set(self._cells("axis", name))) > 1]
         places = [self.columns.index(name) for name in others]
         lines: dict[tuple[Cell, ...], list[tuple[Any, Any]]] = {}
+        levels: list[tuple[str, Any]] = []  # Rows with no place along x.
         for row, across, up in zip(self.rows, xs, ys, strict=True):
-            if across is not None and up is not None:
-                lines.setdefault(tuple(row[place] for place in places), []).append((across, up))
+            if up is None:
+                continue
+            settings = tuple(row[place] for place in places)
+            if across is None or across in (math.inf, -math.inf):
+                levels.append((_named([x, *others], [across, *settings]), up))
+            else:
+                lines.setdefault(settings, []).append((across, up))
         is_numeric = _are_numbers(xs)
         looks = itertools.cycle(itertools.product(DASHES, zip(COLOURS, MARKERS, strict=True)))
         for (settings, line), (dashes, (colour, marker)) in zip(lines.items(), looks, strict=False):
             line = sorted(line) if is_numeric else [(_as_text(across), up) for across, up in line]
-            look, label = marker + (dashes if is_numeric else ""), _as_text(_named(others, settings))
+            look, label = marker + (dashes if is_numeric else ""), _as_text(_named(others, settings) or f"over {x}")
             ax.plot(*zip(*line, strict=True), look, color=colour, markersize=4, label=label)
+        for (label, up), (_, (colour, _)) in zip(levels, looks, strict=False):
+            ax.axhline(up, color=colour, linestyle=":", label=_as_text(label or f"without {x}"))
         if all(isinstance(across, int | None) for across in xs):
             ax.locator_params("x", integer=True)
         ax.set(xlabel=_as_text(label_of(x)), ylabel=_as_text(label_of(y)))
-        if others and len(lines) <= MAX_LEGEND_LINES:
+        if (others or levels) and 0 < len(lines) + len(levels) <= MAX_LEGEND_LINES:
             ax.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=2, frameon=False)
 
     def _natural_x(self) -> str:

@@ -131,3 +131,13 @@ def test_a_run_loads_only_what_it_needs(examples, five):
     loaded = imported_by(examples, "run", five)
     assert "numba" in loaded
     assert not loaded & {"pandas", "matplotlib", "scipy.stats", "scipy.optimize", "loky", "tqdm"}
+
+
+@pytest.mark.parametrize(
+    "place", ['[channel]\npmf = { file = "c.csv" }\n[sweep]\nrate = [1]', '[sweep]\nchannel.pmf = [{ file = "c.csv" }]']
+)
+def test_run_does_not_replace_its_input(invoke, tmp_path, place):
+    (tmp_path / "c.csv").write_text("1,0\n0,1\n")
+    (tmp_path / "s.toml").write_text(f'method = "scalar"\nlevels = 2\n[source]\nask = 2\n{place}')
+    assert "replace an input" in invoke("run", tmp_path / "s.toml", "--save", tmp_path / "c.csv").stderr
+    assert (tmp_path / "c.csv").read_text() == "1,0\n0,1\n"

@@ -55,6 +55,7 @@ def test_a_path_picks_one_table_and_a_table_replaces_one():
     ("point", "message"),
     [
         ({"snr": 1}, "did you mean 'snr_db'"),
+        ({"rate": 1}, "'capacity'"),
         ({"sensors.levls": 1}, "did you mean 'levels'"),
         ({"sensors.2.levels": 1}, "from 0 to 1"),
         ({"source.ask.more": 1}, "no table"),
@@ -84,3 +85,31 @@ def test_dotted_keys_and_several_grids_in_a_file(tmp_path, scratch):
     crossover = np.exp(-1 / np.array([0.5, 1])) / 2
     capacity = 1 + crossover * np.log2(crossover) + (1 - crossover) * np.log2(1 - crossover)
     np.testing.assert_allclose(table["relevance"], [*capacity, 0], atol=1e-9)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_more_specific_path_wins_in_any_order(order):
+    def both(*axes):
+        return at(dict(axes[::order]))
+
+    assert [table["snr_db"] for table in both(("sensors.0.snr_db", 0), ("snr_db", 10))["sensors"]] == [0, 10]
+    assert both(("sensors.0", {"snr_db": 1, "levels": 2}), ("levels", 8))["sensors"][0] == {"snr_db": 1, "levels": 8}
+    for axes in (
+        [("sensors.0.snr_db", 0), ("sensors.1.snr_db", 1), ("snr_db", 10)],
+        [("source", {"ask": 2}), ("ask", 8)],
+        [("ask", 2), ("source.ask", 8)],
+    ):
+        with pytest.raises(ValueError, match="other axes replace"):
+            both(*axes)
+
+
+def test_files_label_their_rows_or_list_an_axis(tmp_path, scratch):
+    for name, text in {"clean": "1,0\n0,1", "deaf": "0.5,0.5\n0.5,0.5", "sizes": "1,2"}.items():
+        (tmp_path / f"{name}.csv").write_text(text)
+    (tmp_path / "s.toml").write_text(
+        'method = "scalar"\nlevels = 2\n[source]\nask = 2\n[sweep]\n'
+        'channel.pmf = [{ file = "clean.csv" }, { file = "deaf.csv" }]\nrate = { file = "sizes.csv" }'
+    )
+    table = ib.sweep(tmp_path / "s.toml", workers=1)
+    assert [row[:2] for row in table.rows] == [("clean.csv", 1), ("clean.csv", 2), ("deaf.csv", 1), ("deaf.csv", 2)]
+    np.testing.assert_allclose(table["relevance"], [1, 1, 0, 0], atol=1e-9)

@@ -47,3 +47,11 @@ def test_text_stays_text(tmp_path):
     with (tmp_path / "t.csv").open(newline="") as file:
         assert list(csv.reader(file))[1:] == [["'=1+1", "-1.0"], [r"$\oops$", "-1.0"], ['a,"b', "-1.0"]]
     table.plot(Figure().subplots()).figure.savefig(io.BytesIO())
+
+
+@pytest.mark.filterwarnings("error")
+def test_rows_with_no_place_along_x_are_horizontal_lines():
+    grids = [{"a": [1, 2, float("inf")]}, {"b": [7]}]
+    ax = ib.sweep(lambda a=0, b=0: min(a, 5) + b, grids, workers=1).plot(Figure().subplots())
+    drawn = {line.get_label(): list(line.get_ydata()) for line in ax.lines}
+    assert drawn == {"over a": [1, 2], "a = inf": [5, 5], "b = 7": [7, 7]} and len(ax.get_legend().texts) == 3
