@@ -24,7 +24,7 @@ MOST_ROUNDS = 24  # Each halves the segments of the envelope, more or less.
 BRACKET_RESOLUTION = 1e-4
 BRANCH_REACH, BRANCH_STEPS = 4.0, 24  # A design is followed over this factor in weight, by this many bisections.
 PENALTY_FACTORS = (1.5, 4.0, 1e3)  # Times the slope: the charges tried for errors past the limit.
-ATTEMPTS = 4
+ATTEMPTS, FALLBACK_STEPS = 4, 8
 
 
 class PCQ:
@@ -112,10 +112,16 @@ class PCQ:
         designs, target = list[PCQDesign](), max_error
         for _ in range(ATTEMPTS):
             designs += self._around(target)
-            best = min((d for d in designs if fitted(d).error <= target), key=lambda d: fitted(d).distortion)
+            best = _best_fitted(designs, target)
             if best.error_probability <= max_error or fitted(best).error == 0:
-                break
+                return _least_distortion(designs, max_error)
             target = 0.98 * fitted(best).error * max_error / best.error_probability
+        # The two errors are far from proportional. So bisect, from the last vertex of the envelope that holds.
+        low, high = fitted(_least_distortion([designs[0], *vertices(designs)], max_error)).error, fitted(best).error
+        for _ in range(FALLBACK_STEPS if low < high else 0):
+            designs += self._around(target := (low + high) / 2)
+            holds = _best_fitted(designs, target).error_probability <= max_error
+            low, high = (target, high) if holds else (low, target)
         return _least_distortion(designs, max_error)
 
     def _around(self, error: float) -> list[PCQDesign]:
@@ -207,6 +213,10 @@ def _segments(designs: Sequence[PCQDesign], error: float | None) -> list[tuple[P
 def _envelope(designs: Sequence[PCQDesign]) -> PCQCurve:
     """The first design has one codeword. It alone is sure never to err on held-out samples, so it always competes."""
     return PCQCurve(designs=tuple(vertices([designs[0], *vertices(designs)], reported)))
+
+
+def _best_fitted(designs: Iterable[PCQDesign], error: float) -> PCQDesign:
+    return min((d for d in designs if fitted(d).error <= error), key=lambda d: fitted(d).distortion)
 
 
 def _least_distortion(designs: Iterable[PCQDesign], max_error: float) -> PCQDesign:

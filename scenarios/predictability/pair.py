@@ -51,7 +51,7 @@ class AgentPair:
         self._model: Model = PmfModel(table, measure, states, edges)
 
     @classmethod
-    def gaussian(cls, *, snr1_db: float, snr2_db: float) -> Self:
+    def gaussian(cls, snr1_db: float, snr2_db: float) -> Self:
         """X ~ N(0, 1) in independent Gaussian noise at each agent, under squared error; evaluated with no grid."""
         snrs = ("snr1_db", snr1_db), ("snr2_db", snr2_db)
         return cls._of(GaussianModel(*(checks.number(name, snr, low=-100, high=300) for name, snr in snrs)))

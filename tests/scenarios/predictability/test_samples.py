@@ -3,7 +3,7 @@ import pytest
 
 import ibnumba as ib
 
-TRUTH = ib.AgentPair.gaussian(snr1_db=20, snr2_db=10)
+TRUTH = ib.AgentPair.gaussian(20, 10)
 
 
 def draw(size, seed=0):
@@ -61,3 +61,11 @@ def test_limits_hold_on_the_held_out_samples(seed):
 def test_constant_readings_give_one_codeword():
     design = ib.PCQ(ib.AgentPair.from_samples(np.full(9, 2.0), np.ones(9), np.ones(9)), 4).run(weight=1)
     assert (design.codebook.tolist(), design.lagrangian) == (pytest.approx([2]), pytest.approx(0))
+
+
+def test_a_held_out_error_that_stays_just_over_the_limit_still_leaves_a_design():
+    x, y1, y2 = draw(4000)
+    # Held out, agent 2 is misled on a sixth of the samples, so only a threshold far out can hold the limit.
+    misled = np.where((np.arange(4000) % 6 == 0) & (abs(y1) < 2), -3 * np.sign(y1), y2)
+    design = ib.PCQ(ib.AgentPair.from_samples(x, y1, y2, held_out=(x, y1, misled)), 2).run(max_error=0.1)
+    assert design.levels == 2 and design.error_probability <= 0.1
