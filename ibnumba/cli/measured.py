@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ibnumba.cli.output import Destination, json_option
+from ibnumba.cli.output import Destination, json_option, protect
 
 if TYPE_CHECKING:
     from ibnumba.tables.grid import Options
@@ -72,7 +72,8 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--exclude", multiple=True, metavar="A,B", help="Columns that are no sensors.")
 @click.option("--levels", type=_listing(int), default="2", metavar="N", help="Indices a sensor.  [default: 2]")
 @click.option("--capacity", type=_listing(float), metavar="BITS", help="A limit on each sensor's rate.")
-@click.option("--contiguous", is_flag=True, help="Give each index one interval of readings.")
+@click.option("--contiguous/--free-cells", default=None, help="One interval an index, or any.  [default: by trial]")
+@click.option("--discount/--no-discount", default=True, help="Weaken sensors that repeat others.  [default: on]")
 @click.option("--test", type=FILE, help="A table to measure the design on, in place of held-out rows.")
 @click.option("--holdout", type=float, metavar="SHARE", help=f"Of each state's last rows.  [default: {HOLDOUT}]")
 @click.option("--state-bins", type=int, metavar="N", help="Intervals to cut a numeric target into.")
@@ -88,15 +89,15 @@ def fit(data: Path, target: str, options: "Options", test: Path | None, holdout:
     """
     if holdout is not None and (test or not 0 <= holdout < 1):
         raise click.UsageError("Give either --test, or a --holdout from 0 to below 1.")
-    _protect(given["save"], data, test)
+    protect(given["save"], data, test)
     from ibnumba.scenarios.measured.validation import validate
     from ibnumba.tables.fitting import Report, Study
 
     study = Study(target, options, given["state_case"], note)
     samples, skipped = study.training(data, given["columns"], given["exclude"], given["state_bins"])
     held_out = study.test(test, samples) if test else HOLDOUT if holdout is None else holdout
-    found = validate(samples, held_out, given["levels"], given["capacity"], given["contiguous"])
-    report = Report(study.target, skipped, found)
+    found = validate(samples, held_out, given["levels"], given["capacity"], given["contiguous"], given["discount"])
+    report = Report(study.target, skipped, found, given["capacity"] is not None)
     try:
         if given["save"]:
             found.design.save(given["save"])
@@ -108,7 +109,7 @@ def fit(data: Path, target: str, options: "Options", test: Path | None, holdout:
 @click.argument("design", type=FILE)
 @click.argument("data", type=FILE)
 @click.option("--output", "-o", type=Destination(".csv"), help="The file to write.  [default: standard output]")
-@click.option("--keep", multiple=True, metavar="COLUMN", help="Copy this column, such as a time; may repeat.")
+@click.option("--keep", multiple=True, metavar="A,B", help="Columns to copy, such as a time.")
 @click.option("--columns", multiple=True, metavar="A,B", help="The sensors' columns in order, if names differ.")
 @click.option("--exclude", multiple=True, metavar="A,B", help="Sensors to treat as missing.")
 @reading_options
@@ -117,7 +118,7 @@ def apply(design: Path, data: Path, options: "Options", output: Path | None, kee
 
     Writes CSV with a row for each row of DATA: the sensors' indices, the decision and the states' probabilities.
     """
-    _protect(output, data, design)
+    protect(output, data, design)
     from ibnumba.loading import load
     from ibnumba.scenarios.storage import write_text
     from ibnumba.tables.applying import check_applicable, outcome_csv, sensor_places
@@ -125,9 +126,9 @@ def apply(design: Path, data: Path, options: "Options", output: Path | None, kee
 
     loaded = load(design)
     check_applicable(loaded)
-    with reading(data, options, note) as table:
+    with reading(data, options, note, keep_empty=True) as table:
         indices = loaded.encode(table.readings(sensor_places(loaded, table, **chosen)))
-        kept = {table.names[place]: table.text(place) for place in map(table.place, keep)}
+        kept = {table.names[place]: table.text(place) for place in table.places(keep)}
     pieces = outcome_csv(loaded, indices, kept)
     if output:
         write_text(output, pieces)
@@ -150,8 +151,3 @@ def export(design: Path, output: str, name: str | None) -> None:
     for path in files.export(loaded, output, name=files.name_from(design.stem) if name is None else name):
         click.echo(f"Wrote {path}")
     click.echo(Rules.of(loaded).cost)
-
-
-def _protect(output: Path | None, *inputs: Path | None) -> None:
-    if output and output.exists() and any(path and output.samefile(path) for path in inputs):
-        raise click.UsageError(f"Writing {output} would replace an input; choose another name.")

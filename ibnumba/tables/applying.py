@@ -1,5 +1,6 @@
 """A saved design run on the rows of a table, with the outcome as CSV."""
 
+import re
 from collections import UserString
 from collections.abc import Iterator, Sequence
 
@@ -7,11 +8,12 @@ import numpy as np
 
 from ibnumba.kernels.arrays import Ints
 from ibnumba.scenarios.measured.columns import listed
-from ibnumba.scenarios.measured.states import BinnedSource, state_names
+from ibnumba.scenarios.measured.states import is_quantity, state_names
 from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.spreadsheets import csv_text
 from ibnumba.tables.grid import NUMBER, Fields
-from ibnumba.tables.table import Table
+from ibnumba.tables.roles import CLOCK, why_not_sensor
+from ibnumba.tables.table import Table, matching
 
 BATCH_CELLS = 2**20
 
@@ -32,14 +34,17 @@ def sensor_places(
 ) -> list[int | None]:
     """Each sensor's column; None if it is excluded."""
     names = design.network.names
-    absent = {name.strip() for each in exclude for name in ([each] if each in names else each.split(","))}
-    if unknown := sorted(absent - set(names)):
+    given = [name.strip() for each in exclude for name in ([each] if matching(each, names) else each.split(","))]
+    if unknown := [name for name in given if len(matching(name, names)) != 1]:
         raise ValueError(f"--exclude names {listed(unknown)}, but the design's sensors are {listed(names)}")
+    absent = {names[matching(name, names)[0]] for name in given}
     wanted = [name for name in names if name not in absent]
     if columns:
         places = table.places(columns)
     elif any(sensor.name is None for sensor in design.network.sensors):
         places = table.named
+    elif not table.has_header and all(re.fullmatch(r"column[1-9]\d*", name) for name in names):
+        places = _counted_places(table, names, wanted)
     elif lacking := [name for name in wanted if not table.matches(name)]:
         raise ValueError(
             f"there is no column {listed(lacking)} among {listed([name for name in table.names if name])}; give the "
@@ -53,10 +58,26 @@ def sensor_places(
     return [None if name in absent else next(remaining) for name in names]
 
 
+def _counted_places(table: Table, names: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """Where sensors lie that are known only by their columns' numbers, which one more column would shift."""
+    numbers, width = {name: int(name.removeprefix("column")) for name in names}, len(table.named)
+    cure = "give the sensors' --columns by number in the design's order, or --row-labels if each row starts with one"
+    if width == len(names):
+        layout = sorted(numbers.values())
+    elif width == len(names) + 1 >= max(numbers.values()):  # The sensors and the target.
+        layout = list(range(1, width + 1))
+    else:
+        raise ValueError(f"without a header, it is unclear which {len(names)} of {width} columns are sensors; {cure}")
+    places = [table.named[layout.index(numbers[name])] for name in wanted]
+    if clocks := [table.names[place] for place in places if why_not_sensor(table, place) == CLOCK]:
+        raise ValueError(f"{listed(clocks)} is {CLOCK}, so the columns may have shifted; {cure}")
+    return places
+
+
 def outcome_csv(design: NetworkDesign, indices: Ints, kept: dict[str, Fields]) -> Iterator[str]:
     """In pieces: the `kept` columns, each sensor's index, the most probable state and each state's probability."""
     source, names = design.network.source, state_names(design.network.source)
-    points = source.points if isinstance(source, BinnedSource) else None
+    points = source.points if is_quantity(source) else None
     header = [*kept, *(f"z({name})" for name in design.network.names), "decision", *["estimate"] * (points is not None)]
     yield csv_text([[*header, *(f"p({name})" for name in names)]])
     step = max(BATCH_CELLS // (len(header) + len(names)), 1)

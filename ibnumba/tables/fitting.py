@@ -8,11 +8,11 @@ from typing import Any
 
 from ibnumba.scenarios.measured.columns import listed
 from ibnumba.scenarios.measured.samples import Samples
-from ibnumba.scenarios.measured.states import BinnedSource, indices_in, state_names
+from ibnumba.scenarios.measured.states import BinnedSource, indices_in, is_quantity, state_names
 from ibnumba.scenarios.measured.validation import Rows, Validation
 from ibnumba.scenarios.records import text_table
 from ibnumba.tables.grid import Options
-from ibnumba.tables.roles import states_in, why_not_sensor
+from ibnumba.tables.roles import respellings, states_in, why_not_sensor
 from ibnumba.tables.table import Table
 
 Note = Callable[[str], object]
@@ -22,10 +22,10 @@ HEADINGS = {"model": "model", "held_out": "held out", "equal_frequency": "held o
 
 
 @contextmanager
-def reading(path: Path, options: Options, note: Note) -> Iterator[Table]:
+def reading(path: Path, options: Options, note: Note, keep_empty: bool = False) -> Iterator[Table]:
     """The table, with the file's name put before each note on it and each refusal."""
     try:
-        table = Table(path, options)
+        table = Table(path, options, keep_empty)
         if not table.has_header:
             note(f"{path}: no header, so the columns are named column1 to column{len(table.named)}")
         if not table.names[0]:
@@ -45,6 +45,7 @@ class Study:
     options: Options
     state_case: str | None
     note: Note
+    width: int = 0  # Of the training table.
 
     def training(
         self, path: Path, columns: Sequence[str], exclude: Sequence[str], state_bins: int | None
@@ -65,10 +66,16 @@ class Study:
                 reason = f" (skipped: {_with_reasons(skipped)})" if skipped else ""
                 raise ValueError(f"no column of readings is left{reason}; check --columns and --separator")
             names = [table.names[place] for place in chosen]
-            return Samples.checked(*self._rows(path, table, names, False), names, state_bins), skipped
+            self.width, as_text = len(table.named), state_bins is None and respellings(table, target)[1]
+            return Samples.checked(*self._rows(path, table, names, as_text), names, state_bins), skipped
 
     def test(self, path: Path, training: Samples) -> Rows:
         with reading(path, self.options, self.note) as table:
+            if not table.has_header and len(table.named) != self.width:
+                raise ValueError(
+                    f"there is no header, and {len(table.named)} columns where the first table has {self.width}; "
+                    "give both the same columns, or headers"
+                )
             rows = self._rows(path, table, [str(name) for name in training.names], training.states.dtype.kind == "O")
             indices_in(training.source, rows[0])  # Refuses unknown states before the work is done.
             return rows
@@ -76,6 +83,9 @@ class Study:
     def _rows(self, path: Path, table: Table, names: list[str], as_text: bool) -> Rows:
         readings = table.readings([table.place(name, numbered=False) for name in names])
         states, known = states_in(table, table.place(self.target), self.state_case, as_text)
+        if shared := respellings(table, table.place(self.target))[0]:
+            fate = "different states" if states.dtype.kind == "O" else "one state where their values are equal"
+            self.note(f"{path}: the spellings {listed(shared)} of {self.target!r} are taken as {fate}")
         if known.all():
             return states, readings
         lines = table.lines[~known].tolist()
@@ -90,6 +100,7 @@ class Report:
     target: str
     skipped: dict[str, str]
     found: Validation
+    has_capacity: bool
 
     def to_json(self) -> dict[str, Any]:
         design = self.found.design
@@ -104,6 +115,7 @@ class Report:
             "skipped_columns": self.skipped,
             "training_rows": self.found.training_rows,
             "held_out_rows": self.found.held_out_rows,
+            "contiguous": self.found.contiguous,
             "sensors": sensors,
             **self.found.figures,
         }
@@ -115,7 +127,10 @@ class Report:
         lines = [
             f"Target {self.target!r} has {source.states} {kind}: {listed(state_names(source))}",
             f"Designed on {self.found.training_rows:,} rows; {self.found.held_out_rows:,} held out",
+            "Cells: " + ("one interval for each index" if self.found.contiguous else "free, so indices may repeat"),
         ]
+        if is_quantity(source) and not isinstance(source, BinnedSource):
+            lines.append("Each value is a state of its own; if the target is a quantity, try --state-bins 16")
         counts = (source.pmf * self.found.training_rows).round()
         if rare := [name for name, count in zip(state_names(source), counts, strict=True) if count < FEW_ROWS]:
             lines.append(f"States with fewer than {FEW_ROWS} rows, which may be typing errors: {listed(rare)}")
@@ -131,7 +146,10 @@ class Report:
             (name.replace("_", " ") + units.get(name, ""), *(column[name] for column in figures.values()))
             for name in figures["model"]
         ]
-        return "\n".join([*lines, text_table(["", *(HEADINGS[name] for name in figures)], rows)])
+        headings = [
+            HEADINGS[name] + " (no capacity)" * (self.has_capacity and name == "equal_frequency") for name in figures
+        ]
+        return "\n".join([*lines, text_table(["", *headings], rows)])
 
 
 def _with_reasons(skipped: dict[str, str]) -> str:

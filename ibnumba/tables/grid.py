@@ -105,6 +105,16 @@ def split(grid: Fields, options: Options) -> tuple[list[str], bool, NDArray[np.i
     return [""] * labels + names[labels:], True, rows[1:]
 
 
+def with_empty_rows(grid: Fields, rows: NDArray[np.intp], has_header: bool) -> NDArray[np.intp]:
+    """The `rows` that hold data, and those of as many empty fields. Of one column, blank lines among them too."""
+    lengths = (grid != np.array(None)).sum(axis=1)
+    is_row = lengths >= lengths[rows[0]]
+    is_row[: rows[-1]] |= lengths[rows[0]] == 1
+    if has_header:
+        is_row[: grid[: rows[0]].astype(bool).any(axis=1).argmax() + 1] = False
+    return np.flatnonzero(is_row)
+
+
 def mostly_numbers(fields: Fields) -> bool:
     return 2 * sum(bool(NUMBER.fullmatch(field.strip())) for field in fields) >= max(len(fields), 1)
 

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats
 from ibnumba.tables.grid import NUMBER, Fields, mostly_numbers
-from ibnumba.tables.table import Table
+from ibnumba.tables.table import Table, are_truth_values
 
 SAMPLED_FIELDS = 1000
 MIN_COUNTER_ROWS = 20
 MAX_MIXED_STATES = 32
+CLOCK = "a counter or clock"
 
 
 def why_not_sensor(table: Table, place: int) -> str | None:
@@ -22,15 +23,35 @@ def why_not_sensor(table: Table, place: int) -> str | None:
     column = table.text(place)
     if not table.options.present(_sample(column)).all():
         column = column[table.options.present(column)]
-    if not mostly_numbers(sample := _sample(column)):
-        return f"not numeric, such as {sample[0]!r}" if len(sample) else "empty"
-    if len(sample) < MIN_COUNTER_ROWS or (np.diff(table.parsed(sample)) < 0).any():
+    if not len(sample := _sample(column)):
+        return "empty"
+    if are_truth_values(sample):
         return None
-    # In a log, a counter or a clock would seem to tell the state.
+    if not mostly_numbers(sample):
+        words = [field for field in sample if not NUMBER.fullmatch(field.strip())]
+        cure = f"; give --missing {words[0]!r} if that marks a missing reading" * (len(words) < len(sample))
+        return f"not numeric, such as {words[0]!r}{cure}"
+    if len(sample) < MIN_COUNTER_ROWS or not _is_monotone(table.parsed(sample), strictly=False):
+        return None
+    # In a log, a counter or a clock would seem to tell the state. Only one that is named so may stand still.
     values = table.parsed(column[table.options.present(column)])
-    is_counter = _are_whole(values) and (values[1:] > values[:-1]).all()
-    is_clock = re.search("(?i)date|time", table.names[place]) and (values[1:] >= values[:-1]).all()
-    return "a counter or clock" if is_counter or is_clock else None
+    return CLOCK if _is_monotone(values, strictly=not re.search("(?i)date|time", table.names[place])) else None
+
+
+def _is_monotone(values: Floats, strictly: bool) -> bool:
+    follows = np.greater if strictly else np.greater_equal
+    return bool(follows(values[1:], values[:-1]).all() or follows(values[:-1], values[1:]).all())
+
+
+def respellings(table: Table, place: int) -> tuple[list[str], bool]:
+    """The fields that share their number with another, and whether they look like labels, as 1.1 and 1.10 do.
+
+    Among many values they are measurements, and 1.0 is only a way to write 1.
+    """
+    fields = pd.unique(np.array([field.strip() for field in pd.unique(table.text(place))], object))
+    values = pd.Series(table.parsed(fields), index=fields)[table.options.present(fields)].dropna()
+    shared = values[values.duplicated(keep=False)].sort_values(kind="stable")
+    return shared.index.tolist(), values.nunique() <= MAX_MIXED_STATES and not _are_whole(shared.to_numpy(np.float64))
 
 
 def states_in(table: Table, place: int, case: str | None, as_text: bool) -> tuple[NDArray[Any], NDArray[np.bool_]]:

@@ -9,23 +9,28 @@ from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats
 from ibnumba.scenarios.measured.columns import listed
-from ibnumba.tables.grid import NUMBER, Fields, Options, read_grid, split
+from ibnumba.tables.grid import NUMBER, Fields, Options, read_grid, split, with_empty_rows
+
+TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 
 
 class Table:
-    """A text file's columns, which the methods refer to by their place."""
+    """A text file's columns, which the methods refer to by their place.
 
-    def __init__(self, path: Path, options: Options) -> None:
+    With `keep_empty`, a row of empty fields counts as a row. A blank line does so only within a table of one column.
+    """
+
+    def __init__(self, path: Path, options: Options, keep_empty: bool = False) -> None:
         self.options, self._grid = options, read_grid(path, options)
         self.names, self.has_header, self._rows = split(self._grid, options)
         self.named = [place for place, name in enumerate(self.names) if name]
+        if keep_empty:
+            self._rows = with_empty_rows(self._grid, self._rows, self.has_header)
         self.lines = self._rows + options.skip_rows + 1
         self.empty_rows = len(self._grid) - len(self._rows) - self.has_header
 
     def matches(self, name: str) -> list[int]:
-        """The columns of this very name, or else those that differ only in case and spaces."""
-        exact = [place for place in self.named if self.names[place] == name]
-        return exact or [place for place in self.named if _folded(self.names[place]) == _folded(name)]
+        return [place for place in matching(name, self.names) if self.names[place]]
 
     def place(self, name: str, *, numbered: bool = True) -> int:
         """The column of this name or, if `numbered`, of this number from 1."""
@@ -44,14 +49,17 @@ class Table:
         return [self.place(name) for name in names if name]
 
     def text(self, place: int) -> Fields:
-        return self._grid[:, place].take(self._rows)
+        fields = self._grid[:, place].take(self._rows)
+        return np.where(fields.astype(bool), fields, "")
 
     def numbers(self, place: int) -> Floats:
-        """With NaN for a missing one."""
+        """With NaN for a missing one. A column of True and False reads as 1 and 0."""
         values = self.parsed(fields := self.text(place))
         strays = np.isnan(values)
         strays[strays] = self.options.present(fields[strays])
-        if strays.any():
+        if strays.any() and are_truth_values(fields[self.options.present(fields)]):
+            values[strays] = [TRUTH_VALUES[field.strip().lower()] for field in fields[strays]]
+        elif strays.any():
             field, other = fields[strays.argmax()].strip(), "." if self.options.decimal == "," else ","
             cure = f"correct or delete that line, or give --missing {field!r} if it marks a missing value"
             if NUMBER.fullmatch(field):
@@ -73,6 +81,16 @@ class Table:
     def refusal(self, place: int, faulty: NDArray[np.bool_], fault: str) -> ValueError:
         row = faulty.argmax()
         return ValueError(f"line {self.lines[row]}, column {self.names[place]!r}: {self.text(place)[row]!r} {fault}")
+
+
+def matching(name: str, names: Sequence[str]) -> list[int]:
+    """The places of this very name, or else of those that differ only in case and spaces."""
+    exact = [place for place, each in enumerate(names) if each == name]
+    return exact or [place for place, each in enumerate(names) if _folded(each) == _folded(name)]
+
+
+def are_truth_values(fields: Fields) -> bool:
+    return all(field.strip().lower() in TRUTH_VALUES for field in fields)
 
 
 def _number(field: str) -> float:

@@ -12,7 +12,7 @@ from ibnumba.kernels.measured import fusion
 from ibnumba.kernels.measured.lookup import MISSING
 from ibnumba.scenarios import checks
 from ibnumba.scenarios.information import floored_log
-from ibnumba.scenarios.measured.columns import as_rows, values_of
+from ibnumba.scenarios.measured.columns import as_rows, column_names, listed, values_of
 from ibnumba.scenarios.measured.score import Batch, Score, score_of
 from ibnumba.scenarios.measured.states import BinnedSource, indices_in, paired, state_names
 from ibnumba.scenarios.models.bins import starts_of
@@ -81,6 +81,11 @@ class Deployment:
         try:
             values = values_of(indices, self._names)
         except ValueError as error:
+            columns = column_names(indices)
+            if columns is not None and None not in self._names and not set(self._names) <= set(columns):
+                raise ValueError(
+                    f"indices must have the columns {listed(self._names)}; name them, or give an array"
+                ) from None
             raise refusal from error
         values = np.where(np.isnan(values), MISSING, values)
         if np.iscomplexobj(values) or (values != np.floor(values.clip(-(2**62), 2**62))).any():

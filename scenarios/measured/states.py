@@ -47,6 +47,12 @@ def state_names(source: Source) -> tuple[StateName, ...]:
     return tuple(range(source.states)) if source.names is None else source.names
 
 
+def is_quantity(source: Source) -> bool:
+    """Whether measured states are worth an estimate: intervals, or so many numbers that they may be no classes."""
+    is_numbered = source.points is not None and np.array_equal(source.points, np.array(source.names, object))
+    return isinstance(source, BinnedSource) or (is_numbered and source.states > MAX_PLAIN_VALUES)
+
+
 def checked_states(states: ArrayLike) -> NDArray[Any]:
     """A vector of finite numbers, of truth values, or of Python strings."""
     try:
@@ -130,5 +136,7 @@ def indices_in(source: Source, values: NDArray[Any]) -> Ints:
         raise ValueError(
             f"the state {listed(unknown)} is unknown to the design, which has {listed(list(known))}; "
             "drop those rows, or design with rows of that state"
+            + " or with state_bins (--state-bins)"
+            * is_quantity(source)
         )
     return np.array([known[name] for name in names])[places]

@@ -159,3 +159,66 @@ def test_help_loads_nothing_heavy():
     root = Path(ib.__file__).parents[1]
     words = subprocess.run([sys.executable, "-c", script], cwd=root, capture_output=True, text=True).stdout.split()
     assert "--target" in words and not {"numba", "numpy", "pandas"} & set(words)
+
+
+@pytest.mark.parametrize("order", [["Light", "CO2", "Room"], ["Room", "Light", "CO2"]])
+def test_columns_without_a_header_do_not_shift(invoke, order):
+    def apply(columns, *options, index=False):
+        log(200, 0)[columns].to_csv("bare.csv", header=False, index=index)
+        return invoke("apply", "d.json", "bare.csv", *options)
+
+    log(200, 0)[order].to_csv("first.csv", header=False, index=False)
+    fit = ["fit", "first.csv", "--target", order.index("Room") + 1]
+    invoke(*fit, "--save", "d.json")
+    right = apply(order).stdout
+    assert len(right.splitlines()) == 201 and apply(["Light", "CO2"]).stdout == right
+    assert apply(order, "--row-labels", index=True).stdout == right
+    assert "--columns" in apply(order, index=True).stderr
+    assert "4 columns where" in invoke(*fit, "--test", "bare.csv").stderr
+    numbered = apply(["Light", "CO2"], index=True)
+    assert numbered.stdout == right if order[0] == "Room" else "shifted" in numbered.stderr
+
+
+def test_apply_keeps_an_empty_row_and_takes_names_loosely(fit, invoke):
+    fit()
+    Path("few.csv").write_text("Light,CO2\n500,700\n,\n3,400\n")
+    out = pd.read_csv(
+        io.StringIO(invoke("apply", "d.json", "few.csv", "--keep", "light,co2", "--exclude", "co2").stdout)
+    )
+    assert (out["z(Light)"] == -1).tolist() == [False, True, False] and (out["z(CO2)"] == -1).all()
+    assert list(out)[:2] == ["Light", "CO2"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "states", "fate"),
+    [(["1.1", "1.10", "2"], ["1.1", "1.10", "2"], "different states"), (["1", "1.0", "2"], [1, 2], "one state")],
+)
+def test_two_spellings_of_a_number_never_merge_silently(fit, labels, states, fate):
+    log(90, 0).assign(Room=labels * 30).to_csv("spelt.csv")
+    result = fit("--json", "--test", "spelt.csv", data="spelt.csv")
+    assert json.loads(result.stdout)["states"] == states and fate in result.stderr
+
+
+def test_the_report_names_the_cells_and_the_unlimited_baseline(fit):
+    text = fit("--capacity", 0.4).stdout
+    assert "Cells: one interval" in text and "(no capacity)" in text
+    assert "Cells: free" in fit("--free-cells").stdout
+
+
+def test_without_the_discount_a_copy_stands_in_for_its_original(fit):
+    log(800, 0).assign(Light=lambda frame: frame["CO2"]).to_csv("twins.csv")
+    certainty = []
+    for option in ("--discount", "--no-discount"):
+        fit(option, data="twins.csv")
+        design = ib.load("d.json")
+        certainty.append(design.fuse(design.encode([np.nan, 900]))[0])
+    assert certainty[1] > certainty[0] + 0.05
+
+
+def test_a_percentage_gets_an_estimate(invoke):
+    rng = np.random.default_rng(0)
+    share = rng.integers(101, size=2000)
+    pd.DataFrame({"a": rng.normal(share, 3), "share": share}).to_csv("p.csv", index=False)
+    text = invoke("fit", "p.csv", "--target", "share", "--levels", 8, "--save", "d.json").stdout
+    assert "mean squared error" in text and "--state-bins" in text
+    assert np.mean((pd.read_csv(io.StringIO(invoke("apply", "d.json", "p.csv").stdout))["estimate"] - share) ** 2) < 30

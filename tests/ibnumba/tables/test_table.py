@@ -165,7 +165,7 @@ def test_columns_that_are_no_sensors(read):
     rows = "".join(f"{n},{45000 + n / 9},05.03.2024,,{n / 3},{'ERR' if n == 9 else n % 3}\n" for n in range(30))
     table = read("id,Time,day,spare,sweep,faulty\n" + rows)
     clock, text = "a counter or clock", "not numeric, such as '05.03.2024'"
-    assert [why_not_sensor(table, place) for place in range(6)] == [clock, clock, text, "empty", None, None]
+    assert [why_not_sensor(table, place) for place in range(6)] == [clock, clock, text, "empty", clock, None]
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -195,3 +195,29 @@ def test_damaged_tables_are_read_or_refused(read):
             assert type(error) is ValueError  # Not one of pandas' own.
             refused += 1
     assert 0 < refused < 300
+
+
+def test_falling_clocks_truth_values_and_mostly_faulty_columns(read):
+    table = read(
+        "t,on,a,step\n" + "".join(f"{-n / 10},{n % 2 == 1},{'ERR' if n % 3 else n},{n // 9}\n" for n in range(30))
+    )
+    clock, truths, faulty, step = (why_not_sensor(table, place) for place in range(4))
+    assert (clock, truths, step) == ("a counter or clock", None, None) and "--missing 'ERR'" in faulty
+    assert table.numbers(1).tolist() == [0, 1] * 15
+    with pytest.raises(ValueError, match="not a number"):
+        read("a,b\n7,1\nTrue,2\n8,3\n").numbers(0)
+
+
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [
+        ("a,b\n,\n1,2\n\n,\n3,4\n,\n\n", [2, 3, 5, 6, 7]),
+        (",\n5,2\n3,4\n", [1, 2, 3]),
+        (",\na,b\n1,2\n", [3]),
+        ("a\n1\n\n3\n\n", [2, 3, 4]),
+    ],
+)
+def test_empty_rows_can_be_kept(tmp_path, content, lines):
+    (tmp_path / "t.csv").write_text(content)
+    table = Table(tmp_path / "t.csv", Options(separator=","), keep_empty=True)
+    assert table.lines.tolist() == lines and len(table.numbers(0)) == len(lines)

@@ -122,3 +122,9 @@ def test_a_score_prints_and_plots(mixed):
     assert f"{score.error_rate:.4f}" in repr(score)
     heights = [bar.get_height() for bar in score.plot(Figure().subplots()).patches]
     assert heights @ score.state_rows / 1000 == pytest.approx(score.error_rate)
+
+
+def test_a_frame_of_indices_without_the_names_is_told_so():
+    network = ib.Network.from_samples([0, 1] * 9, np.arange(36).reshape(18, 2) % 4, names=["a", "b"])
+    with pytest.raises(ValueError, match="the columns 'a', 'b'"):
+        ib.GreedyIB(network).run().fuse(pd.DataFrame([[0, 1]]))

@@ -33,3 +33,18 @@ def test_the_model_predicts_the_squared_error_of_a_continuous_state():
     figures = validate(samples, 0.5, 4, None, False).figures
     # Readings also tell a little about the place within an interval, which the model does not know.
     assert 1 < figures["model"]["mean_squared_error"] / figures["held_out"]["mean_squared_error"] < 1.2
+
+
+@pytest.mark.parametrize(("reversed_rows", "contiguous"), [(slice(0), False), (slice(1200, 1800), True)])
+def test_free_cells_must_win_on_every_block_of_the_training_rows(reversed_rows, contiguous):
+    readings = np.random.default_rng(0).uniform(-1, 1, 4000)
+    states = abs(readings) < 0.5
+    states[reversed_rows] ^= True
+    assert validate(Samples.checked(states, readings), 0.25, 2, None, None).contiguous == contiguous
+
+
+def test_a_monotone_reading_keeps_intervals_beside_a_state_of_one_row():
+    states = np.append(np.tile([0, 1], 200), 2)
+    readings = np.random.default_rng(0).normal(states)
+    found = validate(Samples.checked(states, readings), 0.25, 8, None, None)
+    assert found.contiguous and len(found.design.quantizers[0].thresholds) <= 7
