@@ -51,7 +51,7 @@ def respellings(table: Table, place: int) -> tuple[list[str], bool]:
     fields = pd.unique(np.array([field.strip() for field in pd.unique(table.text(place))], object))
     values = pd.Series(table.parsed(fields), index=fields)[table.options.present(fields)].dropna()
     shared = values[values.duplicated(keep=False)].sort_values(kind="stable")
-    return shared.index.tolist(), values.nunique() <= MAX_MIXED_STATES and not _are_whole(shared.to_numpy(np.float64))
+    return shared.index.tolist(), values.nunique() <= MAX_MIXED_STATES and not _are_whole(np.array(shared, np.float64))
 
 
 def states_in(table: Table, place: int, case: str | None, as_text: bool) -> tuple[NDArray[Any], NDArray[np.bool_]]:
