@@ -25,7 +25,7 @@ def channels(scale: int) -> None:
 
 
 def solver(scale: int) -> None:
-    side = _root(scale, 3)
+    side = _root(scale, 2)
     ib.GreedyIB(_network(4 * side, 64 * side, 4 * side, 0.5, 3), progress=False).run()
 
 
