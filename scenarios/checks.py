@@ -3,8 +3,8 @@
 import difflib
 import math
 import numbers
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, cast
 
 import numpy as np
@@ -16,6 +16,15 @@ Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 MAX_TABLE_ENTRIES = 2**27
 ROUNDING = 1e-5  # Wide enough for float32 and for six printed digits.
+
+
+@contextmanager
+def located(where: object) -> Iterator[None]:
+    """Say where a mistake was made."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{where}: {error}") from None
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -94,14 +103,18 @@ def count(name: str, value: object, *, low: int = 1, high: int = MAX_TABLE_ENTRI
     return int(value)
 
 
-def number(name: str, value: object, *, low: float = -math.inf, high: float = math.inf) -> float:
+def number(name: str, value: object, *, low: float = -math.inf, high: float = math.inf, cure: str = "") -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not abs(_widened(value)) < 1e300:
-        cure = "; leave it out for no limit" if "capacity" in name or name == "rate" else ""
         raise ValueError(f"{name} must be a finite number, not {value!r}{cure}")
     if not low <= float(value) <= high:
         span = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
         raise ValueError(f"{name} must be {span}, not {value!r}")
     return float(value)
+
+
+def limit(name: str, value: object) -> float | None:
+    """A capacity or a rate in bits; None for no limit."""
+    return None if value is None else number(name, value, low=0, cure="; leave it out for no limit")
 
 
 def _widened(value: object) -> float:

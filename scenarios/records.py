@@ -44,10 +44,7 @@ class Result(Record):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw on `ax`, or on a new figure, and return the axes."""
-        if ax is None:
-            from matplotlib import pyplot
-
-            _, ax = pyplot.subplots(layout="constrained")
+        ax = given_or_new(ax)
         self._draw(ax)
         return ax
 
@@ -62,6 +59,14 @@ class Result(Record):
 
     def _draw(self, ax: "Axes") -> None:
         raise NotImplementedError
+
+
+def given_or_new(ax: "Axes | None") -> "Axes":
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(layout="constrained")
+    return ax
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, whole: bool = False) -> str:

@@ -31,7 +31,8 @@ def run(file: Path, as_json: bool, save: Path | None, plot: Path | None, **sweep
       levels = 4
       capacity = 0.5
     """
-    from ibnumba.scenario_files.reading import inputs_of, located, read
+    from ibnumba.scenario_files.reading import inputs_of, read
+    from ibnumba.scenarios.checks import located
 
     settings = read(file)
     for output in filter(None, (save, plot)):
@@ -91,8 +92,9 @@ def _profile(file: Path, warm: bool) -> Any:
     import tempfile
 
     from ibnumba.profiling import runs
-    from ibnumba.scenario_files.reading import located, read
+    from ibnumba.scenario_files.reading import read
     from ibnumba.scenario_files.scenario import Plan
+    from ibnumba.scenarios.checks import located
 
     settings = read(file)
     with located(file):

@@ -11,7 +11,7 @@ from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.scenarios.measured.deployment import Deployment
 from ibnumba.scenarios.measured.states import state_names
 from ibnumba.scenarios.models.quantizer import Quantizer
-from ibnumba.scenarios.models.source import StateName
+from ibnumba.scenarios.models.source import StateName, real_coordinates
 from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.scenarios.records import Result
 
@@ -95,7 +95,4 @@ class Rules:
 
 
 def _as_vectors(points: NDArray[Any] | None) -> Floats | None:
-    if points is None:
-        return None
-    parts = np.column_stack([points.real, points.imag]) if np.iscomplexobj(points) else points
-    return parts.reshape(len(points), -1).astype(np.float64)
+    return None if points is None else real_coordinates(points)

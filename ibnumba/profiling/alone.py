@@ -96,7 +96,7 @@ def time_kernels(match: str = "", sizes: Sequence[str] = (), threads: Sequence[i
     counts = counts or {most, *(2**power for power in range(most.bit_length()))}
     timings: list[Timing] = []
     for size in dict.fromkeys(checks.choice("size", size, SCALES) for size in sizes or SCALES):
-        calls = _costliest_calls(chosen, SCALES[size])
+        calls = costliest_calls(chosen, SCALES[size])
         for kernel, arguments in track(calls.items(), len(calls), "kernel", True):
             timings += _timings(kernel, arguments, size, sorted(counts - {1}))
     reached = {each.kernel for each in timings}
@@ -120,7 +120,7 @@ def vector_lanes(kernel: AnyKernel) -> int:
     return max((int(lanes) for loop in loops for lanes in VECTOR_ARITHMETIC.findall(loop)), default=1)
 
 
-def _costliest_calls(chosen: list[AnyKernel], scale: int) -> dict[AnyKernel, list[Any]]:
+def costliest_calls(chosen: list[AnyKernel], scale: int) -> dict[AnyKernel, list[Any]]:
     """By the kernel's own count of its work or else by its entries, so that every run picks the same calls."""
     calls, costs = dict[AnyKernel, list[Any]](), dict.fromkeys(chosen, -1.0)
 
@@ -129,7 +129,7 @@ def _costliest_calls(chosen: list[AnyKernel], scale: int) -> dict[AnyKernel, lis
             arguments = inspect.signature(kernel.function).bind(*args, **kwargs).args
             cost = kernel.work(*arguments) if kernel.work else _entries(arguments)
             if cost > costs[kernel]:
-                costs[kernel], calls[kernel] = cost, _copies(arguments)
+                costs[kernel], calls[kernel] = cost, copies(arguments)
 
     jit.inspectors.append(keep)
     try:
@@ -143,7 +143,7 @@ def _costliest_calls(chosen: list[AnyKernel], scale: int) -> dict[AnyKernel, lis
 
 def _timings(kernel: AnyKernel, arguments: list[Any], size: str, counts: list[int]) -> list[Timing]:
     serial = kernel.twin(False)
-    entries, lanes = _entries([arguments, serial(*_copies(arguments))]), vector_lanes(kernel)
+    entries, lanes = _entries([arguments, serial(*copies(arguments))]), vector_lanes(kernel)
     seconds = {1: _best_seconds(serial, arguments)}
     for count in counts if kernel.work else ():
         before = numba.get_num_threads()
@@ -161,14 +161,14 @@ def _timings(kernel: AnyKernel, arguments: list[Any], size: str, counts: list[in
 def _best_seconds(function: Callable[..., Any], arguments: list[Any]) -> float:
     taken, deadline = list[float](), time.perf_counter() + REPLAY_SECONDS
     while len(taken) < FEWEST_REPLAYS or time.perf_counter() < deadline:
-        fresh = _copies(arguments)  # A kernel may write to its arguments.
+        fresh = copies(arguments)  # A kernel may write to its arguments.
         start = time.perf_counter()
         function(*fresh)
         taken.append(time.perf_counter() - start)
     return min(taken)
 
 
-def _copies(arguments: Sequence[Any]) -> list[Any]:
+def copies(arguments: Sequence[Any]) -> list[Any]:
     return [each.copy() if isinstance(each, np.ndarray) else each for each in arguments]
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 import ibnumba as ib
 from ibnumba.scenario_files.keys import call, check_keys, keys_of, nearest_key, one_of
-from ibnumba.scenario_files.reading import Settings, located
+from ibnumba.scenario_files.reading import Settings
 from ibnumba.scenarios import checks
+from ibnumba.scenarios.checks import located
 from ibnumba.scenarios.networks.network import MAX_SENSORS
 
 FAMILIES = ("ask", "psk", "qam", "gaussian")

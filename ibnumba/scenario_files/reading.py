@@ -4,8 +4,7 @@ import os
 import re
 import tomllib
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -15,6 +14,7 @@ import numpy as np
 
 from ibnumba.loading import load
 from ibnumba.scenarios import checks
+from ibnumba.scenarios.checks import located
 
 Settings = dict[str, Any]
 
@@ -31,15 +31,6 @@ class NamedFile:
 
     def __repr__(self) -> str:
         return self.name
-
-
-@contextmanager
-def located(where: object) -> Iterator[None]:
-    """Say where a mistake was made."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{where}: {error}") from None
 
 
 def read(path: str | os.PathLike[str]) -> Settings:

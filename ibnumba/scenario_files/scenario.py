@@ -1,14 +1,14 @@
 """From settings to a result: `method` names the driver, and `task` what is asked of it."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import ibnumba as ib
 from ibnumba.scenario_files.keys import arguments, check_keys, keys_of, nearest_key, parameters
 from ibnumba.scenario_files.problems import PROBLEMS, Problem, tables_in
-from ibnumba.scenario_files.reading import Settings, located
+from ibnumba.scenario_files.reading import Settings
 from ibnumba.scenarios import checks
+from ibnumba.scenarios.checks import located
 from ibnumba.scenarios.progress import Progress
 from ibnumba.scenarios.records import Result
 
@@ -92,7 +92,7 @@ def solve(settings: Settings, progress: Progress = True) -> Result:
         given["init"] = _start(settings["init"], plan.problem.start)
     options = arguments(plan.driver, settings, **given)
     task = arguments(getattr(plan.driver, plan.task), settings)
-    result: Result = getattr(plan.driver(**options, **_reporting(plan.driver, progress)), plan.task)(**task)
+    result: Result = getattr(plan.driver(**options, progress=progress), plan.task)(**task)
     return result
 
 
@@ -102,10 +102,6 @@ def _tasks(method: str) -> list[str]:
 
 def _homes_in(tables: dict[str, list[str]]) -> dict[str, str]:
     return {key: f"belongs in the table [{name}]" for name, keys in tables.items() for key in keys}
-
-
-def _reporting(driver: Callable[..., Any], progress: Progress) -> Settings:
-    return {"progress": progress} if "progress" in inspect.signature(driver).parameters else {}
 
 
 def _start(init: Any, part: str) -> Any:

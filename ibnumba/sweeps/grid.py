@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from ibnumba.scenario_files.keys import check_keys
-from ibnumba.scenario_files.reading import NamedFile, Settings, filled_in, located
+from ibnumba.scenario_files.reading import NamedFile, Settings, filled_in
 from ibnumba.scenario_files.scenario import Plan
 from ibnumba.scenarios import checks
+from ibnumba.scenarios.checks import located
 
 Grid = Mapping[str, Any] | Iterable[Mapping[str, Any]]
 

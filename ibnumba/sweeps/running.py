@@ -9,9 +9,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from ibnumba.scenario_files.reading import Settings, filled_in, located, read
+from ibnumba.scenario_files.reading import Settings, filled_in, read
 from ibnumba.scenario_files.scenario import solve
 from ibnumba.scenarios import checks
+from ibnumba.scenarios.checks import located
 from ibnumba.scenarios.progress import Progress, track
 from ibnumba.sweeps.fingerprints import fingerprint
 from ibnumba.sweeps.grid import Grid, points_of, scenarios_at

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibnumba.scenarios import checks, storage
-from ibnumba.scenarios.records import Result, text_table
+from ibnumba.scenarios.records import Result, given_or_new, text_table
 from ibnumba.spreadsheets import csv_text
 from ibnumba.styles import COLOURS, DASHES, MARKERS, label_of
 from ibnumba.sweeps.rows import Cell, Row, cell_of
@@ -97,10 +97,7 @@ class Sweep(Result):
         By default `y` is the first figure, and `x` runs along a curve or else is the longest numeric axis. A row
         whose `x` is absent or infinite is a horizontal line.
         """
-        if ax is None:
-            from matplotlib import pyplot
-
-            _, ax = pyplot.subplots(layout="constrained")
+        ax = given_or_new(ax)
         self._draw(ax, x, y)
         return ax
 

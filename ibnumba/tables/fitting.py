@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ibnumba.scenarios.checks import located
 from ibnumba.scenarios.measured.columns import listed
 from ibnumba.scenarios.measured.samples import Samples
 from ibnumba.scenarios.measured.states import BinnedSource, indices_in, is_quantity, state_names
@@ -24,7 +25,7 @@ HEADINGS = {"model": "model", "held_out": "held out", "equal_frequency": "held o
 @contextmanager
 def reading(path: Path, options: Options, note: Note, keep_empty: bool = False) -> Iterator[Table]:
     """The table, with the file's name put before each note on it and each refusal."""
-    try:
+    with located(path):
         table = Table(path, options, keep_empty)
         if not table.has_header:
             note(f"{path}: no header, so the columns are named column1 to column{len(table.named)}")
@@ -33,8 +34,6 @@ def reading(path: Path, options: Options, note: Note, keep_empty: bool = False) 
         if table.empty_rows:
             note(f"{path}: passed over {table.empty_rows:,} empty row(s)")
         yield table
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
 
 
 @dataclass

@@ -27,7 +27,7 @@ ROUNDING = 1e-12
 def within(
     problem: Problem, capacity: float, free: Solution, hint: Quantizer | None, contiguous: bool, seed: int
 ) -> Solution:
-    """The best table with H(Z|S) <= `capacity`. `free` is the best one with no limit."""
+    """The best table with H(Z|S) <= `capacity`. `free` is the best one with no limit; `hint` is one more start."""
     relevance, rate = problem.score(free.quantizer)
     if rate <= capacity + ROUNDING:
         return free
@@ -42,7 +42,7 @@ def within(
         else:
             high, under = beta, corner
     starts = [under, over, free.quantizer]
-    if hint is not None and hint.deterministic and (not contiguous or is_contiguous(hint.labels)):
+    if hint is not None:
         starts.append(hint)
     found = _anneal(problem, starts, capacity, high, relevance, contiguous, seed)
     return found._replace(quantizer=problem.quantizer(in_order_of_use(found.quantizer.labels)), beta=np.nan)
@@ -54,10 +54,6 @@ def for_link(problem: Problem, ignoring: Solution, contiguous: bool, seed: int) 
         return ignoring
     relevance = replace(problem, link=None).score(ignoring.quantizer)[0]
     return _anneal(problem, [ignoring.quantizer], None, 1.0, relevance, contiguous, seed)
-
-
-def is_contiguous(labels: Ints) -> bool:
-    return int(np.count_nonzero(np.diff(labels))) + 1 == len(np.unique(labels))
 
 
 def _anneal(

@@ -106,6 +106,10 @@ class Goal(NamedTuple):
     capacity: float | None = None
     beta: float | None = None
 
+    def merit(self, relevance: float, rate: float) -> float:
+        """What a solver maximises."""
+        return relevance - (self.beta or 0.0) * rate
+
 
 class Stop(NamedTuple):
     tol: float
@@ -149,8 +153,3 @@ class Problem:
         output = self.observation.output(quantizer, self.link)
         relevance = self.side.joined(output.table).relevance - self.side.relevance
         return relevance, relevance + output.noise_rate
-
-    def merit(self, quantizer: Quantizer, goal: Goal) -> float:
-        """What a solver maximises."""
-        relevance, rate = self.score(quantizer)
-        return relevance - (goal.beta or 0.0) * rate

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from ibnumba.kernels.arrays import Floats
+from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck import constrained, hard, paper, soft
 from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution, Stop
@@ -38,9 +38,7 @@ def checked_beta(beta: object) -> float:
 def checked_goal(rate: object, beta: object, check_beta: Callable[[object], float] = checked_beta) -> Goal:
     if rate is not None and beta is not None:
         raise ValueError("give rate or beta, not both")
-    return Goal(
-        None if rate is None else checks.number("rate", rate, low=0), None if beta is None else check_beta(beta)
-    )
+    return Goal(checks.limit("rate", rate), None if beta is None else check_beta(beta))
 
 
 class Solver:
@@ -88,7 +86,7 @@ class Solver:
         """Whether a quantizer is of the kind that the options ask for."""
         if not self.deterministic:
             return True
-        return quantizer.deterministic and (not self.contiguous or constrained.is_contiguous(quantizer.labels))
+        return quantizer.deterministic and (not self.contiguous or _is_contiguous(quantizer.labels))
 
     def solve(
         self, problem: Problem, goal: Goal, *, init: Quantizer | None = None, hint: Quantizer | None = None
@@ -97,9 +95,10 @@ class Solver:
         found = self._search(problem, goal, init, hint)
         if init is None or self.name == "paper" or not self.allows(init):
             return found
-        fits = goal.capacity is None or problem.score(init)[1] <= goal.capacity
-        is_better = fits and problem.merit(init, goal) > problem.merit(found.quantizer, goal) + SAME
-        return found._replace(quantizer=init, history=np.array([problem.merit(init, goal)])) if is_better else found
+        given, reached = problem.score(init), problem.score(found.quantizer)
+        fits, merit = goal.capacity is None or given[1] <= goal.capacity, goal.merit(*given)
+        is_better = fits and merit > goal.merit(*reached) + SAME
+        return found._replace(quantizer=init, history=np.array([merit])) if is_better else found
 
     def _search(self, problem: Problem, goal: Goal, init: Quantizer | None, hint: Quantizer | None) -> Solution:
         if _is_silent(problem, goal):
@@ -113,8 +112,9 @@ class Solver:
         if goal.capacity is None and (self.deterministic or not goal.beta):
             return self._cluster(problem, goal.beta or 0.0, init, hint)
         if goal.capacity is not None and self.deterministic:
-            free = self._cluster(problem, 0.0, init, hint)
-            return constrained.within(problem, goal.capacity, free, init or hint, self.contiguous, self.seed)
+            free, start = self._cluster(problem, 0.0, init, hint), init or hint
+            start = start if start is not None and self.allows(start) else None
+            return constrained.within(problem, goal.capacity, free, start, self.contiguous, self.seed)
         if init is not None:
             starts = table_of(init, problem.observation, checked_soft_levels(problem, problem.levels))[None]
         else:
@@ -185,6 +185,10 @@ class Solver:
         for i in set(sharp) - set(over):
             solutions[i] = clustered if relevance >= problem.score(solutions[i].quantizer)[0] - SAME else solutions[i]
         return solutions
+
+
+def _is_contiguous(labels: Ints) -> bool:
+    return int(np.count_nonzero(np.diff(labels))) + 1 == len(np.unique(labels))
 
 
 def _is_sharp(problem: Problem, found: Solution) -> bool:

@@ -40,7 +40,7 @@ def start_tables(observation: Observation, levels: int, binning: bool, seed: int
     if key not in observation.starts:
         labels = list(dealt_labels(observation, levels, binning))
         if observation.is_ordered and np.ptp(observation.prior) > 1e-9:  # Equal cells would split likely states.
-            labels.append(Items(observation.joint, np.ones((len(observation.prior), 1)), 0.0, levels).intervals())
+            labels.append(Items.alone(observation.joint, levels).intervals())
         dealt = [pool_columns(observation.channel, row, levels).T for row in labels]
         count = len(dealt) + (RANDOM_STARTS if observation.is_ordered else RANDOM_STARTS_IF_UNORDERED)
         draws = np.random.default_rng(seed).random((count, levels, len(observation.prior)))

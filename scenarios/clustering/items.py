@@ -36,6 +36,11 @@ class Items:
     beta: float
     levels: int
 
+    @classmethod
+    def alone(cls, joint: Floats, levels: int) -> Self:
+        """With no side information and no price on the entropy."""
+        return cls(joint, np.ones((len(joint), 1)), 0.0, levels)
+
     @property
     def size(self) -> int:
         return int(self.joint.shape[1])

@@ -45,6 +45,5 @@ def schedule_within(region: RateRegion, capacities: Floats, first: tuple[int, ..
         corners.append(corner(region, order))
     used = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares > ROUNDING)]
     shares = shares[used] / shares[used].sum()
-    return tuple((orders[i], float(share)) for i, share in zip(used, shares, strict=True)), shares @ np.array(corners)[
-        used
-    ]
+    schedule = tuple((orders[i], float(share)) for i, share in zip(used, shares, strict=True))
+    return schedule, shares @ np.array(corners)[used]

@@ -32,6 +32,12 @@ def checked_readings(readings: ArrayLike) -> NDArray[Any]:
     return np.where(readings.mask, np.nan, values) if isinstance(readings, np.ma.MaskedArray) else values
 
 
+def midpoints(rising: Floats) -> Floats:
+    """An edge between each two neighbours. Adjacent floats have none between them, so the upper one serves."""
+    middles = rising[:-1] / 2 + rising[1:] / 2
+    return np.where(middles > rising[:-1], middles, rising[1:])
+
+
 def starts_of(sizes: Iterable[int]) -> Ints:
     """Where tables of these sizes begin when laid end to end, and where the last one ends."""
     return np.cumsum([0, *sizes], dtype=np.int64)

@@ -40,7 +40,7 @@ class Sensor(Record):
         self._set(
             channel=channel,
             levels=checks.count("levels", levels),
-            capacity=None if capacity is None else checks.number("capacity", capacity, low=0),
+            capacity=checks.limit("capacity", capacity),
             link=None if link is None else checks.pmf("link", link, ndim=2, conditional=True),
             name=name,
         )

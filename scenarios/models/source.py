@@ -90,6 +90,12 @@ class Source(Record):
         return cls(pmf, points=points / math.sqrt(pmf @ np.abs(points) ** 2))
 
 
+def real_coordinates(points: NDArray[Any]) -> Floats:
+    """Real, complex or vector points as rows of real numbers."""
+    parts = np.column_stack((points.real, points.imag)) if points.dtype.kind == "c" else points
+    return parts.reshape(len(points), -1).astype(np.float64, copy=False)
+
+
 def _names(names: Iterable[object]) -> tuple[StateName, ...]:
     """Plain values, which a saved file can hold; anything else, such as a date, by its text."""
     if not isinstance(names, Iterable):

@@ -10,8 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
-
 from ibnumba.kernels.arrays import Floats
 from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.side import Side
@@ -92,7 +90,7 @@ class Chain:
             return known.compressed(FEWEST_LEVELS, MOST_LEVELS, (scheme.max_loss - self.lost) / self.left)
         if scheme.levels > MAX_CLUSTERED_LEVELS:
             return known.compressed(scheme.levels, scheme.levels)
-        items = Items(known.prior[:, None] * known.table, np.ones((len(known.prior), 1)), 0.0, scheme.levels)
+        items = Items.alone(known.prior[:, None] * known.table, scheme.levels)
         return Side.of(known.prior, pooled(known.table, Search(quick=True).labels(items)))
 
     def then(self, output: Floats) -> tuple[float, Self]:

@@ -47,8 +47,7 @@ class Network(Record):
                     f"sensors[{m}] has a channel of {len(sensor.channel.pmf)} states, but source has {source.states}; "
                     "index its table [state, bin]"
                 )
-        total = None if total_capacity is None else checks.number("total_capacity", total_capacity, low=0)
-        self._set(source=source, sensors=members, total_capacity=total)
+        self._set(source=source, sensors=members, total_capacity=checks.limit("total_capacity", total_capacity))
 
     @staticmethod
     def from_samples(

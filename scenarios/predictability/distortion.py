@@ -12,17 +12,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.scenarios import checks
+from ibnumba.scenarios.models.source import real_coordinates
 
 LARGEST_POINT = 1e100
 
 
 def as_vectors(name: str, points: ArrayLike) -> Floats:
-    """Real, complex or vector points as rows of real coordinates."""
-    values = checks.points(name, points)
-    vectors = np.column_stack((values.real, values.imag)) if values.dtype.kind == "c" else values
+    """A user's points as `real_coordinates`, checked."""
+    vectors = real_coordinates(checks.points(name, points))
     if np.abs(vectors).max() > LARGEST_POINT:
         raise ValueError(f"{name} holds values beyond {LARGEST_POINT:g}, whose squares overflow; rescale them")
-    return vectors.reshape(len(vectors), -1)
+    return vectors
 
 
 def shaped_like(vectors: Floats, points: NDArray[Any]) -> NDArray[Any]:

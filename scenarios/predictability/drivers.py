@@ -173,7 +173,8 @@ class PLQ:
             return _least_distortion(self.designs(), max_error)
         if weight is None:
             return self._lloyd(self.levels)
-        return _changed(min(self.designs(), key=lambda design: fitted(design).lagrangian(weight)), weight=weight)
+        best = min(self.designs(), key=lambda design: fitted(design).lagrangian(weight))
+        return dataclasses.replace(best, weight=weight)
 
     def designs(self) -> tuple[PCQDesign, ...]:
         """The quantizers with 1, 2, ... levels, whether on the envelope or not."""
@@ -197,11 +198,8 @@ def _checked_goal(weight: float | None, max_error: float | None) -> tuple[float 
 
 
 def _design(model: Model, found: Found, weight: float | None) -> PCQDesign:
-    return _changed(model.evaluate(found.encoder), weight=weight, history=found.history, converged=found.converged)
-
-
-def _changed(design: PCQDesign, **fields: object) -> PCQDesign:
-    return PCQDesign._from_fields(design._fields() | fields)
+    design = model.evaluate(found.encoder)
+    return dataclasses.replace(design, weight=weight, history=found.history, converged=found.converged)
 
 
 def _segments(designs: Sequence[PCQDesign], error: float | None) -> list[tuple[PCQDesign, PCQDesign]]:

@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.tables import pool_columns
 from ibnumba.scenarios import checks
+from ibnumba.scenarios.clustering.columns import nearest_possible
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.predictability.design import PCQDesign
 from ibnumba.scenarios.predictability.distortion import Distortion
@@ -24,18 +26,8 @@ HEAVIEST = 1e9  # Times the distortion of one codeword. Past this weight, roundi
 
 def summed_by(labels: Ints, rows: Floats, levels: int) -> Floats:
     """The sum of the rows that carry each label; shape (levels, columns)."""
-    columns = rows.shape[1]
-    checks.table_size("encoder", levels * columns, "use fewer levels")
-    places = labels[:, None] * columns + np.arange(columns)
-    return (
-        np.bincount(places.ravel(), rows.ravel(), levels * columns).reshape(levels, columns).astype(float, copy=False)
-    )
-
-
-def nearest_of(seen: NDArray[np.bool_]) -> Ints:
-    """For each bin, the rank among the `seen` bins of the nearest one."""
-    places = np.flatnonzero(seen)
-    return (places[1:] + places[:-1]).searchsorted(2 * np.arange(len(seen)))
+    checks.table_size("encoder", levels * rows.shape[1], "use fewer levels")
+    return np.ascontiguousarray(pool_columns(np.ascontiguousarray(rows.T), labels, levels).T)
 
 
 class FiniteModel(Model):
@@ -82,7 +74,7 @@ class FiniteModel(Model):
 
     def best_estimator(self, agreement: Floats) -> Quantizer:
         """Lemma 3, from p(index, y2). A bin that never occurs guesses as its nearest neighbour does."""
-        guesses = agreement.argmax(axis=0)[self._seen_by_other][nearest_of(self._seen_by_other)]
+        guesses = agreement.argmax(axis=0)[self._seen_by_other][nearest_possible(self._seen_by_other)]
         return Quantizer._of(guesses, len(agreement), self.edges[1])
 
     @functools.cached_property
@@ -97,7 +89,7 @@ class FiniteModel(Model):
         labels = compact(found.labels)
         codewords = self.measure.centroids(summed_by(labels, self._table.features, int(labels.max()) + 1))
         distinct, ranks = np.unique(codewords, axis=0, return_inverse=True)
-        labels = ranks.ravel()[labels][nearest_of(self._seen)]
+        labels = ranks.ravel()[labels][nearest_possible(self._seen)]
         return Found(Quantizer._of(labels, len(distinct), self.edges[0]), found.history, found.converged)
 
 

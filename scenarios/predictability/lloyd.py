@@ -14,6 +14,7 @@ from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.measured.lookup import MISSING
 from ibnumba.kernels.predictability.alternation import encode
 from ibnumba.scenarios import checks
+from ibnumba.scenarios.models.bins import midpoints
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.source import Source
 from ibnumba.scenarios.predictability.design import Series, point_text
@@ -55,8 +56,7 @@ class LloydMaxDesign(Result):
         """Midway between real codewords. A value equal to a threshold belongs to the cell above it."""
         if not self._is_real:
             raise ValueError("a codebook of vectors or complex points has no thresholds; use encode")
-        middles = self.codebook[:-1] / 2 + self.codebook[1:] / 2
-        return np.where(middles > self.codebook[:-1], middles, self.codebook[1:])
+        return midpoints(self.codebook)
 
     @property
     def encoder(self) -> Quantizer:

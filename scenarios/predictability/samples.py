@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.scenarios import checks
+from ibnumba.scenarios.models.bins import midpoints
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.predictability.design import PCQDesign
 from ibnumba.scenarios.predictability.distortion import CostMatrix, as_vectors, measure_for
@@ -57,8 +58,7 @@ class Samples(NamedTuple):
 def bin_edges(readings: Floats, bins: int) -> Floats:
     """Edges midway between readings. Half follow the frequencies, and half the range, so that tails get bins too."""
     values, counts = np.unique(readings, return_counts=True)
-    middles = values[:-1] / 2 + values[1:] / 2
-    middles = np.where(middles > values[:-1], middles, values[1:])
+    middles = midpoints(values)
     if len(values) > bins:
         below, kept, last = counts.cumsum()[:-1], [], 0
         progress = below / len(readings) + (middles - values[0]) / (values[-1] - values[0])

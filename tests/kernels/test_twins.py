@@ -4,38 +4,21 @@ import numba
 import numpy as np
 import pytest
 
-import ibnumba as ib
-from ibnumba.kernels import jit
-from ibnumba.profiling.alone import every_kernel
-from ibnumba.profiling.workloads import SCALES, WORKLOADS
+from ibnumba.profiling.alone import copies, costliest_calls, every_kernel
+from ibnumba.profiling.workloads import SCALES
 
 PARALLEL = [kernel for kernel in every_kernel() if kernel.work]
-
-
-def copied(arguments):
-    return [each.copy() if isinstance(each, np.ndarray) else each for each in arguments]
 
 
 @pytest.fixture(scope="module")
 def calls():
     """The arguments of each parallel kernel's largest call in the profiler's workloads."""
-    largest = {}
-
-    def keep(kernel, arguments, _):
-        if kernel.work and (kernel not in largest or kernel.work(*arguments) > kernel.work(*largest[kernel])):
-            largest[kernel] = copied(arguments)
-
-    jit.inspectors.append(keep)
-    with ib.profile():
-        for workload in WORKLOADS:
-            workload(SCALES["medium"])
-    jit.inspectors.remove(keep)
-    return largest
+    return costliest_calls(PARALLEL, SCALES["medium"])
 
 
 def effects(function, arguments):
     """All that a call returns or writes."""
-    arguments = copied(arguments)
+    arguments = copies(arguments)
     result = function(*arguments)
     results = result if isinstance(result, tuple) else () if result is None else (result,)
     return [np.asarray(each) for each in (*results, *arguments)]
