@@ -6,19 +6,18 @@ from .scenarios.bottleneck.rate_distortion import DistortionDesign as Distortion
 from .scenarios.bottleneck.rate_distortion import RateDistortion as RateDistortion
 from .scenarios.bottleneck.scalar import ScalarDesign as ScalarDesign
 from .scenarios.bottleneck.scalar import ScalarIB as ScalarIB
-from .scenarios.curves import Curve as Curve
-from .scenarios.joint.driver import JointIB as JointIB
-from .scenarios.measured.score import Score as Score
-from .scenarios.measured.states import BinnedSource as BinnedSource
+from .scenarios.core.curves import Curve as Curve
 from .scenarios.models.channel import Channel as Channel
+from .scenarios.models.network import Network as Network
 from .scenarios.models.quantizer import Quantizer as Quantizer
 from .scenarios.models.sensor import Sensor as Sensor
+from .scenarios.models.source import BinnedSource as BinnedSource
 from .scenarios.models.source import Source as Source
 from .scenarios.networks.central import CentralIB as CentralIB
 from .scenarios.networks.design import NetworkDesign as NetworkDesign
 from .scenarios.networks.greedy import GreedyIB as GreedyIB
 from .scenarios.networks.independent import IndependentIB as IndependentIB
-from .scenarios.networks.network import Network as Network
+from .scenarios.networks.joint.driver import JointIB as JointIB
 from .scenarios.networks.orders import Orders as Orders
 from .scenarios.networks.region import RateRegion as RateRegion
 from .scenarios.predictability.design import PCQDesign as PCQDesign
@@ -30,6 +29,7 @@ from .scenarios.predictability.lloyd import LloydMax as LloydMax
 from .scenarios.predictability.lloyd import LloydMaxCurve as LloydMaxCurve
 from .scenarios.predictability.lloyd import LloydMaxDesign as LloydMaxDesign
 from .scenarios.predictability.pair import AgentPair as AgentPair
+from .scenarios.receivers.score import Score as Score
 from .sweeps.running import sweep as sweep
 from .sweeps.table import Sweep as Sweep
 

@@ -1,11 +1,13 @@
 """Opening saved results. A file may name only the package's public models and results."""
 
+from __future__ import annotations
+
 import os
 from typing import Any
 
 import ibnumba
-from ibnumba.scenarios import storage
-from ibnumba.scenarios.records import Record
+from ibnumba.scenarios.core import storage
+from ibnumba.scenarios.core.records import Record
 
 
 def load(path: str | os.PathLike[str]) -> Any:

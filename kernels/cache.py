@@ -1,7 +1,7 @@
 """A disk cache for compiled kernels that is never stale and never stops a run.
 
 Numba's own index misses edits to callees in other files and trusts whatever bytes it finds. Here each entry is one
-file, named after every kernel source, written atomically and read only if its checksum holds.
+file, named after every source that it can depend on, written atomically and read only if its checksum holds.
 """
 
 import functools
@@ -21,9 +21,10 @@ CHECKSUM_BYTES = 32
 
 
 @functools.cache
-def sources_digest() -> str:
+def sources_digest(family: Path) -> str:
+    """Of all that the kernels of one folder can call: their own sources, and those of this folder."""
     digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
+    for path in sorted({*Path(__file__).parent.glob("*.py"), *family.glob("*.py")}):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
@@ -36,14 +37,13 @@ def announce_compiling() -> None:
 class Entries:
     """The compiled forms of one function, with the interface of Numba's index file."""
 
-    def __init__(self, folder: Path, name: str) -> None:
-        self.folder = folder
-        self.name = name
+    def __init__(self, folder: Path, name: str, digest: str) -> None:
+        self.folder, self.name, self.digest = folder, name, digest
 
     def path(self, key: object) -> Path:
         toolchain = (key, sys.version, numba.__version__, numba.config.BOUNDSCHECK, numba.config.OPT)
         variant = hashlib.sha256(repr(toolchain).encode()).hexdigest()[:16]
-        return self.folder / f"{self.name}-{sources_digest()}-{variant}.kernel"
+        return self.folder / f"{self.name}-{self.digest}-{variant}.kernel"
 
     def load(self, key: object) -> Any:
         with suppress(OSError):
@@ -60,14 +60,15 @@ class Entries:
         draft.write_bytes(hashlib.sha256(payload).digest() + payload)
         draft.replace(path)
         for entry in self.folder.glob(f"{self.name}-*"):
-            if sources_digest() not in entry.name:
+            if self.digest not in entry.name:
                 entry.unlink(missing_ok=True)
 
 
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Any) -> None:
         super().__init__(function)
-        self._cache_file = Entries(Path(self.cache_path), f"{function.__module__}.{function.__qualname__}")
+        name, family = f"{function.__module__}.{function.__qualname__}", Path(function.__code__.co_filename).parent
+        self._cache_file = Entries(Path(self.cache_path), name, sources_digest(family))
 
     def save_overload(self, signature: object, compiled: object) -> None:
         with suppress(OSError):  # A full disk costs the next run a compilation, nothing more.

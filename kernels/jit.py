@@ -123,6 +123,8 @@ def inline(function: F) -> F:
 def _numba_type(annotation: Any) -> Any:
     if annotation in SCALARS:
         return SCALARS[annotation]
+    if hasattr(annotation, "_fields"):
+        return numba.types.BaseTuple.from_types(list(map(_numba_type, annotation.__annotations__.values())), annotation)
     (layout,) = annotation.__metadata__
     return numba.types.Array(getattr(numba, layout.dtype), layout.ndim, "C", readonly=not layout.writable)
 

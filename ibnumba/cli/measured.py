@@ -120,7 +120,7 @@ def apply(design: Path, data: Path, options: "Options", output: Path | None, kee
     """
     protect(output, data, design)
     from ibnumba.loading import load
-    from ibnumba.scenarios.storage import write_text
+    from ibnumba.scenarios.core.storage import write_text
     from ibnumba.tables.applying import check_applicable, outcome_csv, sensor_places
     from ibnumba.tables.fitting import reading
 

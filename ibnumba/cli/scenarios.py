@@ -32,7 +32,7 @@ def run(file: Path, as_json: bool, save: Path | None, plot: Path | None, **sweep
       capacity = 0.5
     """
     from ibnumba.scenario_files.reading import inputs_of, read
-    from ibnumba.scenarios.checks import located
+    from ibnumba.scenarios.core.checks import located
 
     settings = read(file)
     for output in filter(None, (save, plot)):
@@ -94,7 +94,7 @@ def _profile(file: Path, warm: bool) -> Any:
     from ibnumba.profiling import runs
     from ibnumba.scenario_files.reading import read
     from ibnumba.scenario_files.scenario import Plan
-    from ibnumba.scenarios.checks import located
+    from ibnumba.scenarios.core.checks import located
 
     settings = read(file)
     with located(file):

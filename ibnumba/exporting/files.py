@@ -1,5 +1,7 @@
 """Exporting a design: the C header, and the same rules as CSV tables."""
 
+from __future__ import annotations
+
 import itertools
 import os
 import re
@@ -9,8 +11,8 @@ from pathlib import Path
 from ibnumba.exporting.header import header_text
 from ibnumba.exporting.rules import Receiver, Rules
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios.records import Result
-from ibnumba.scenarios.storage import write_text
+from ibnumba.scenarios.core.results import Result
+from ibnumba.scenarios.core.storage import write_text
 from ibnumba.spreadsheets import csv_text
 
 IDENTIFIER = re.compile("[A-Za-z][A-Za-z0-9_]*")

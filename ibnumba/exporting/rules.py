@@ -8,12 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
-from ibnumba.scenarios.measured.deployment import Deployment
-from ibnumba.scenarios.measured.states import state_names
+from ibnumba.scenarios.core.results import Result
 from ibnumba.scenarios.models.quantizer import Quantizer
-from ibnumba.scenarios.models.source import StateName, real_coordinates
+from ibnumba.scenarios.models.source import StateName, real_coordinates, state_names
 from ibnumba.scenarios.networks.design import NetworkDesign
-from ibnumba.scenarios.records import Result
 
 
 @dataclass(frozen=True)
@@ -63,9 +61,9 @@ class Rules:
     @classmethod
     def of(cls, design: Any) -> Self:
         if isinstance(design, NetworkDesign):
-            network, deployment = design.network, Deployment(design.network, design.quantizers)
-            tables = np.split(deployment.logs / math.log(2), deployment.starts[1:-1])
-            receiver = Receiver(state_names(network.source), deployment.log_prior / math.log(2), tables)
+            network, bayes = design.network, design._receiver
+            tables = np.split(bayes.logs / math.log(2), bayes.starts[1:-1])
+            receiver = Receiver(state_names(network.source), bayes.log_prior / math.log(2), tables)
             encoders = list(map(Encoder.of, network.names, design.quantizers))
             return cls(encoders, receiver, _as_vectors(network.source.points))
         roles = [role for role in ("quantizer", "encoder", "estimator") if hasattr(design, role)]

@@ -15,9 +15,9 @@ from ibnumba import kernels
 from ibnumba.kernels import jit
 from ibnumba.profiling.runs import profile
 from ibnumba.profiling.workloads import SCALES, WORKLOADS
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.progress import track
-from ibnumba.scenarios.records import Result, text_table
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.progress import track
+from ibnumba.scenarios.core.results import Result, text_table
 from ibnumba.styles import COLOURS, MARKERS
 
 if TYPE_CHECKING:

@@ -1,5 +1,7 @@
 """The time of a block of code, split into compiling, each kernel, and Python."""
 
+from __future__ import annotations
+
 import threading
 import time
 from collections.abc import Iterator
@@ -8,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ibnumba.kernels import jit
-from ibnumba.scenarios.records import text_table
+from ibnumba.scenarios.core.results import text_table
 
 
 @dataclass

@@ -9,9 +9,9 @@ import numpy as np
 import ibnumba as ib
 from ibnumba.scenario_files.keys import call, check_keys, keys_of, nearest_key, one_of
 from ibnumba.scenario_files.reading import Settings
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.checks import located
-from ibnumba.scenarios.networks.network import MAX_SENSORS
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.checks import located
+from ibnumba.scenarios.models.network import MAX_SENSORS
 
 FAMILIES = ("ask", "psk", "qam", "gaussian")
 SOURCE_KEYS = [*FAMILIES, *keys_of(ib.Source), "imaginary"]

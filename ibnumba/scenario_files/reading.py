@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from ibnumba.loading import load
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.checks import located
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.checks import located
 
 Settings = dict[str, Any]
 

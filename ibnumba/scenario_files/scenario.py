@@ -7,10 +7,10 @@ import ibnumba as ib
 from ibnumba.scenario_files.keys import arguments, check_keys, keys_of, nearest_key, parameters
 from ibnumba.scenario_files.problems import PROBLEMS, Problem, tables_in
 from ibnumba.scenario_files.reading import Settings
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.checks import located
-from ibnumba.scenarios.progress import Progress
-from ibnumba.scenarios.records import Result
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.checks import located
+from ibnumba.scenarios.core.progress import Progress
+from ibnumba.scenarios.core.results import Result
 
 DRIVERS = {
     "greedy": "GreedyIB",

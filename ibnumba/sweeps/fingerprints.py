@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import ibnumba
-from ibnumba.scenarios.records import Record
+from ibnumba.scenarios.core.records import Record
 
 LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 CLASS_PLUMBING = ("__dict__", "__weakref__", "__firstlineno__", "__dataclass_fields__", "__slotnames__", "_abc_impl")

@@ -11,8 +11,8 @@ import numpy as np
 from ibnumba.scenario_files.keys import check_keys
 from ibnumba.scenario_files.reading import NamedFile, Settings, filled_in
 from ibnumba.scenario_files.scenario import Plan
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.checks import located
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.checks import located
 
 Grid = Mapping[str, Any] | Iterable[Mapping[str, Any]]
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import ibnumba as ib
-from ibnumba.scenarios.records import Result
+from ibnumba.scenarios.core.results import Result
 
 Cell = bool | int | float | str | None
 Row = dict[str, Cell]

@@ -1,5 +1,7 @@
 """Running a grid: skip what is stored, farm out the rest, keep each point as it finishes."""
 
+from __future__ import annotations
+
 import functools
 import logging
 import os
@@ -11,9 +13,9 @@ from typing import Any
 
 from ibnumba.scenario_files.reading import Settings, filled_in, read
 from ibnumba.scenario_files.scenario import solve
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.checks import located
-from ibnumba.scenarios.progress import Progress, track
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.checks import located
+from ibnumba.scenarios.core.progress import Progress, track
 from ibnumba.sweeps.fingerprints import fingerprint
 from ibnumba.sweeps.grid import Grid, points_of, scenarios_at
 from ibnumba.sweeps.rows import Row, rows_of

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ibnumba.scenarios import storage
+from ibnumba.scenarios.core import storage
 from ibnumba.sweeps.rows import Row
 
 

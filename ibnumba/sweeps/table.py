@@ -1,5 +1,7 @@
 """The result of a sweep: a tidy table."""
 
+from __future__ import annotations
+
 import itertools
 import math
 import os
@@ -10,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ibnumba.scenarios import checks, storage
-from ibnumba.scenarios.records import Result, given_or_new, text_table
+from ibnumba.scenarios.core import checks, storage
+from ibnumba.scenarios.core.results import Result, given_or_new, text_table
 from ibnumba.spreadsheets import csv_text
 from ibnumba.styles import COLOURS, DASHES, MARKERS, label_of
 from ibnumba.sweeps.rows import Cell, Row, cell_of
@@ -71,7 +73,7 @@ class Sweep(Result):
             return ()
         return tuple(f"{_named(self.axes, row)}: {row[-1]}" for row in self.rows if row[-1] is not None)
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         import pandas
 
         return pandas.DataFrame(list(self.rows), columns=list(self.columns))
@@ -91,7 +93,7 @@ class Sweep(Result):
         else:
             storage.write_text(path, csv_text([self.columns, *self.rows]))
 
-    def plot(self, ax: "Axes | None" = None, *, x: str | None = None, y: str | None = None) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, x: str | None = None, y: str | None = None) -> Axes:
         """Column `y` against column `x`, with a line for each combination of the other axes.
 
         By default `y` is the first figure, and `x` runs along a curve or else is the longest numeric axis. A row
@@ -108,7 +110,7 @@ class Sweep(Result):
     def _describe(self) -> str:
         return self.to_text(whole=False)
 
-    def _draw(self, ax: "Axes", x: str | None = None, y: str | None = None) -> None:
+    def _draw(self, ax: Axes, x: str | None = None, y: str | None = None) -> None:
         x = x or self._natural_x()
         y = y or next((name for name in self.columns[len(self.axes) :] if name != x), x)
         xs, ys = self._cells("x", x), self._cells("y", y)

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ibnumba.kernels.arrays import Ints
-from ibnumba.scenarios.measured.columns import listed
-from ibnumba.scenarios.measured.states import is_quantity, state_names
+from ibnumba.scenarios.models.source import is_quantity, state_names
 from ibnumba.scenarios.networks.design import NetworkDesign
+from ibnumba.scenarios.receivers.columns import listed
 from ibnumba.spreadsheets import csv_text
 from ibnumba.tables.grid import NUMBER, Fields
 from ibnumba.tables.roles import CLOCK, why_not_sensor

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ibnumba.scenarios.checks import located
-from ibnumba.scenarios.measured.columns import listed
+from ibnumba.scenarios.core.checks import located
+from ibnumba.scenarios.core.results import text_table
 from ibnumba.scenarios.measured.samples import Samples
-from ibnumba.scenarios.measured.states import BinnedSource, indices_in, is_quantity, state_names
 from ibnumba.scenarios.measured.validation import Rows, Validation
-from ibnumba.scenarios.records import text_table
+from ibnumba.scenarios.models.source import BinnedSource, is_quantity, state_names
+from ibnumba.scenarios.receivers.columns import listed
+from ibnumba.scenarios.receivers.truths import indices_in
 from ibnumba.tables.grid import Options
 from ibnumba.tables.roles import respellings, states_in, why_not_sensor
 from ibnumba.tables.table import Table

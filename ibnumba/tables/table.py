@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios.measured.columns import listed
+from ibnumba.scenarios.receivers.columns import listed
 from ibnumba.tables.grid import NUMBER, Fields, Options, read_grid, split, with_empty_rows
 
 TRUTH_VALUES = {"false": 0.0, "true": 1.0}

@@ -11,7 +11,7 @@ from ibnumba.scenarios.bottleneck import hard
 from ibnumba.scenarios.bottleneck.problem import Problem, Solution
 from ibnumba.scenarios.clustering.columns import in_order_of_use, last_members, nearest_possible, principal_order
 from ibnumba.scenarios.clustering.search import CONTIGUOUS, Search
-from ibnumba.scenarios.information import entropy
+from ibnumba.scenarios.core.information import ROUNDING, entropy
 from ibnumba.scenarios.models.quantizer import Quantizer
 
 MAX_ITEMS = 512
@@ -21,7 +21,6 @@ FEWEST_STEPS = 2500
 WORK_PER_CHAIN = 5_000_000
 # Each chain's first temperature, as a share of the relevance.
 SEARCH_HEATS, FINISH_HEATS = np.geomspace(0.02, 0.5, 10), np.array([0.001, 0.005])
-ROUNDING = 1e-12
 
 
 def within(

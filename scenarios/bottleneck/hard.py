@@ -6,11 +6,11 @@ import numpy as np
 
 from ibnumba.kernels.arrays import Ints
 from ibnumba.kernels.elementary import LN2
-from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.problem import Problem, Solution
 from ibnumba.scenarios.bottleneck.starts import dealt_labels
 from ibnumba.scenarios.clustering.items import Items
 from ibnumba.scenarios.clustering.search import Search
+from ibnumba.scenarios.core import checks
 
 MAX_LEVELS = 2048
 MAX_SIDE = 1024

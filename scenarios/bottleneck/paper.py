@@ -5,24 +5,22 @@ import numpy as np
 from ibnumba.kernels.arrays import Floats
 from ibnumba.kernels.bottleneck.paper import weighted_distances
 from ibnumba.kernels.elementary import TINY
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution, Stop
-from ibnumba.scenarios.information import entropy
+from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.batches import batches
+from ibnumba.scenarios.core.information import entropy
+from ibnumba.scenarios.core.racing import Settings
 
 BISECTIONS = 20
 RATE_SLACK = 1e-3
 LEAST_BETA = 1e-12
-WORK_PER_CALL = 2**27  # Keeps a kernel call short enough for Ctrl-C.
 
 
 def step(problem: Problem, mapping: Floats, beta: float) -> Floats:
     """One pass of Algorithm 1 on p(z|y) as [z, y]."""
     joint, side = problem.observation.joint, problem.side.table
-    stride = max(WORK_PER_CALL // (len(joint) * mapping.size), 1)
-    distances = np.zeros(mapping.shape)
-    for first in range(0, side.shape[1], stride):
-        part = np.ascontiguousarray(side[:, first : first + stride])
-        distances += weighted_distances(joint, part, mapping, max(beta, LEAST_BETA)).sum(axis=0)
+    parts = (side[:, batch].copy() for batch in batches(side.shape[1], 2 * len(joint) * mapping.size))
+    distances = sum(weighted_distances(joint, part, mapping, max(beta, LEAST_BETA)).sum(axis=0) for part in parts)
     distances /= np.maximum(problem.observation.mass, TINY)
     if beta == 0:
         return np.asarray(np.arange(len(mapping))[:, None] == distances.argmin(axis=0), dtype=np.float64)
@@ -30,7 +28,7 @@ def step(problem: Problem, mapping: Floats, beta: float) -> Floats:
     return np.asarray(weights / weights.sum(axis=0))
 
 
-def iterate(problem: Problem, stop: Stop, mapping: Floats, beta: float, *, record: bool) -> Solution:
+def iterate(problem: Problem, stop: Settings, mapping: Floats, beta: float, *, record: bool) -> Solution:
     """Step until the Jensen-Shannon divergence between successive mappings, averaged over y, is below `stop.tol`."""
     history, converged = [], False
     for _ in range(stop.max_iterations):
@@ -44,7 +42,7 @@ def iterate(problem: Problem, stop: Stop, mapping: Floats, beta: float, *, recor
     return Solution(problem.quantizer(mapping.T), beta, converged, np.array(history))
 
 
-def solve(problem: Problem, goal: Goal, stop: Stop, init: Floats | None) -> Solution:
+def solve(problem: Problem, goal: Goal, stop: Settings, init: Floats | None) -> Solution:
     """At a capacity, the history is the relevance of the best feasible design after each halving."""
     bins, states = problem.observation.bins, len(problem.observation.prior)
     checks.table_size(

@@ -15,7 +15,7 @@ from ibnumba.kernels.clustering.split import split_cells
 from ibnumba.kernels.tables import channel_entropies, row_entropies
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.clustering.columns import has_ordered_posteriors, in_order_of_use, principal_order, sampled
-from ibnumba.scenarios.information import conditional_entropy, entropy, factorise, pooled, settled
+from ibnumba.scenarios.core.information import conditional_entropy, entropy, factorise, pooled, settled
 from ibnumba.scenarios.models.quantizer import Quantizer
 
 SKETCH_BINS = 256
@@ -109,11 +109,6 @@ class Goal(NamedTuple):
     def merit(self, relevance: float, rate: float) -> float:
         """What a solver maximises."""
         return relevance - (self.beta or 0.0) * rate
-
-
-class Stop(NamedTuple):
-    tol: float
-    max_iterations: int
 
 
 class Solution(NamedTuple):

@@ -4,6 +4,8 @@ The Blahut-Arimoto step is the bottleneck's, with -d(x, z) in place of ln p(x|z)
 is enough.
 """
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -12,20 +14,20 @@ from numpy.typing import ArrayLike
 
 from ibnumba.kernels.arrays import Floats
 from ibnumba.kernels.elementary import LN2
-from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.problem import Goal, Observation, Problem
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.bottleneck.soft import Ascents
 from ibnumba.scenarios.bottleneck.solver import LEAST_CAPACITY, Solver, checked_goal, checked_soft_levels
 from ibnumba.scenarios.bottleneck.starts import table_of
-from ibnumba.scenarios.curves import Curve, checked_budgets
-from ibnumba.scenarios.drawing import draw_quantizers
-from ibnumba.scenarios.information import factorise
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.curves import Curve, checked_budgets
+from ibnumba.scenarios.core.information import factorise
+from ibnumba.scenarios.core.progress import Progress, track
+from ibnumba.scenarios.core.results import Result, text_table
 from ibnumba.scenarios.models.bins import checked_edges
+from ibnumba.scenarios.models.drawing import draw_quantizers
 from ibnumba.scenarios.models.fitting import on_bins
 from ibnumba.scenarios.models.quantizer import Quantizer
-from ibnumba.scenarios.progress import Progress, track
-from ibnumba.scenarios.records import Result, text_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,7 +57,7 @@ class DistortionDesign(Result):
         title = f"{self.quantizer!r}{'' if self.converged else '; not converged'}"
         return f"{title}\n{text_table(['distortion', 'rate', 'entropy', 'beta'], [row])}"
 
-    def _draw(self, ax: "Axes") -> None:
+    def _draw(self, ax: Axes) -> None:
         draw_quantizers(ax, [self.quantizer])
 
 

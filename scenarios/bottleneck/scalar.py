@@ -1,22 +1,24 @@
 """The information bottleneck of one table: maximise I(X;Z) over p(z|y), with I(Y;Z) at most a rate."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Self
 
 from numpy.typing import ArrayLike
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.problem import Observation, Problem, Solution
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.bottleneck.solver import Solver, checked_goal
-from ibnumba.scenarios.curves import Curve, checked_budgets
-from ibnumba.scenarios.drawing import draw_quantizers
-from ibnumba.scenarios.information import factorise
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.curves import Curve, checked_budgets
+from ibnumba.scenarios.core.information import factorise
+from ibnumba.scenarios.core.progress import Progress
+from ibnumba.scenarios.core.results import Result, text_table
 from ibnumba.scenarios.models.bins import checked_edges
+from ibnumba.scenarios.models.drawing import draw_quantizers
 from ibnumba.scenarios.models.fitting import on_bins
 from ibnumba.scenarios.models.quantizer import Quantizer
-from ibnumba.scenarios.progress import Progress
-from ibnumba.scenarios.records import Result, text_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,7 +62,7 @@ class ScalarDesign(Result):
         title = f"{self.quantizer!r}, in bits{'' if self.converged else '; not converged'}"
         return f"{title}\n{text_table(['relevance', 'rate', 'entropy', 'beta'], [row])}"
 
-    def _draw(self, ax: "Axes") -> None:
+    def _draw(self, ax: Axes) -> None:
         draw_quantizers(ax, [self.quantizer])
 
 

@@ -10,12 +10,12 @@ from ibnumba.kernels.arrays import Floats
 from ibnumba.kernels.bottleneck.side import expected_log_joint
 from ibnumba.kernels.clustering.split import split_cells
 from ibnumba.kernels.elementary import LN2
-from ibnumba.scenarios.information import conditional_entropy, floored_log, pooled, product, settled
+from ibnumba.scenarios.core.batches import batches
+from ibnumba.scenarios.core.information import conditional_entropy, floored_log, pooled, product, settled
 
 MAX_INNER = 1024
 MAX_SKETCH = 64
 MAX_SPLIT_ENTRIES = 2**21
-WORK_PER_CALL = 2**28  # Keeps a kernel call short enough for Ctrl-C.
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,7 @@ class Side:
 
     def expected_log(self, output: Floats) -> Floats:
         """E[ln p(S, z) | x] as [z, x], for an output p(z|x) as [z, x]."""
-        stride = max(WORK_PER_CALL // (output.size * self.inner.shape[1]), 1)
-        if stride >= self.outer.shape[1]:
-            return expected_log_joint(self.prior, self.outer, self.inner, output)
-        parts = (self.outer[:, first : first + stride].copy() for first in range(0, self.outer.shape[1], stride))
+        parts = (self.outer[:, batch].copy() for batch in batches(self.outer.shape[1], output.size * len(self.inner.T)))
         return sum((expected_log_joint(self.prior, part, self.inner, output) for part in parts), np.zeros(output.shape))
 
     def joined(self, output: Floats) -> Self:

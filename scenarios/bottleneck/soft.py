@@ -14,14 +14,15 @@ from ibnumba.kernels.bottleneck import anderson, ascent
 from ibnumba.kernels.bottleneck.step import MAX_GAIN
 from ibnumba.kernels.bottleneck.twins import join_twins
 from ibnumba.kernels.elementary import LN2
-from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution, Stop
+from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution
+from ibnumba.scenarios.core.batches import per_call
+from ibnumba.scenarios.core.racing import Heat, Settings, race
 
 FIRST_HEAT, SECOND_HEAT = 6, 12  # Steps.
 MAX_RACED_SIDE = 128
 MAX_STORED_SIDE = 4096
 TWIN_LOSS = 1e-7  # As a share of the merit.
 STEPS_PER_CALL = 64
-WORK_PER_CALL = 400_000_000  # Keeps a kernel call short enough for Ctrl-C.
 NO_REWARD = np.empty((0, 0))
 FIRST_STATUS = np.zeros(ascent.HISTORY)
 FIRST_STATUS[[ascent.GAIN, ascent.MERIT, ascent.LAST_RISE, ascent.REACH]] = 2.0, -np.inf, 1.0, 1.0
@@ -38,7 +39,7 @@ class Ascents:
     """An ascent from each start. A `reward` [z, x] takes the place of relevance, as in rate-distortion theory."""
 
     def __init__(
-        self, problem: Problem, goals: Sequence[Goal], stop: Stop, starts: Floats, reward: Floats = NO_REWARD
+        self, problem: Problem, goals: Sequence[Goal], stop: Settings, starts: Floats, reward: Floats = NO_REWARD
     ) -> None:
         self.problem, self.stop, self.reward = problem, stop, reward
         points, entrants, levels, states = starts.shape
@@ -57,19 +58,23 @@ class Ascents:
         self.offset = np.empty((levels, states))
         self.offset[:] = problem.side.surprise
         work = ascent.step_work(self.offset.shape, problem.observation.bins, self.side.shape[1])
-        self.budget = max(WORK_PER_CALL // work, 1) if self.stored else 1  # Steps in a call, over all its runners.
+        self.budget = per_call(work) if self.stored else 1  # Steps in a call, over all its runners.
         self.steps = 0
 
     def race(self) -> Ints:
         """For each point, the runner that leads after the heats."""
-        runners, entrants = self.runners, self.runners.shape[1]
-        heats = [(entrants, FIRST_HEAT), (max(entrants // 3, 2), SECOND_HEAT)]
-        for survivors, steps in heats if entrants > 1 else ():
-            runners = runners[:, :survivors]
-            self.advance(runners.ravel(), steps)
-            ranks = (-self.statuses[runners, ascent.MERIT]).argsort(axis=1, kind="stable")
-            runners = runners[np.arange(len(runners))[:, None], ranks]
-        return runners[:, 0].copy()
+        entrants = self.runners.shape[1]
+        heats = [Heat(None, FIRST_HEAT), Heat(max(entrants // 3, 2), SECOND_HEAT)] if entrants > 1 else []
+
+        def advance(runners: list[int], steps: int) -> list[int]:
+            self.steps = 0 if steps == FIRST_HEAT else self.steps
+            self.advance(np.array(runners), steps)
+            return runners
+
+        def costs(runner: int) -> float:
+            return -float(self.statuses[runner, ascent.MERIT])
+
+        return np.array([race(field, heats, advance, costs)[0] for field in self.runners.tolist()])
 
     def advance(self, runners: Ints, steps: int) -> None:
         last = min(self.steps + steps, self.stop.max_iterations)
@@ -112,7 +117,7 @@ class Ascents:
         return mappings
 
 
-def solve(problem: Problem, goals: Sequence[Goal], stop: Stop, starts: Floats) -> list[Solution]:
+def solve(problem: Problem, goals: Sequence[Goal], stop: Settings, starts: Floats) -> list[Solution]:
     """For each goal, the best local optimum that its `starts` lead to."""
     if not goals:
         return []

@@ -7,17 +7,17 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
-from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck import constrained, hard, paper, soft
-from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution, Stop
+from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution
 from ibnumba.scenarios.bottleneck.starts import start_tables, table_of
 from ibnumba.scenarios.clustering.search import CONTIGUOUS, METHODS, Search
-from ibnumba.scenarios.information import conditional_entropy
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.information import conditional_entropy
+from ibnumba.scenarios.core.progress import Progress, track
+from ibnumba.scenarios.core.racing import Settings
 from ibnumba.scenarios.models.quantizer import Quantizer
-from ibnumba.scenarios.progress import Progress, track
 
-STOPS = {"default": Stop(1e-8, 2000), "paper": Stop(1e-10, 500)}
-MAX_ITERATIONS = 1_000_000
+STOPS = {"default": Settings(1e-8, 2000), "paper": Settings(1e-10, 500)}
 LEAST_CAPACITY = 1e-11
 # Bits between the rates at which a curve searches afresh. Unordered posteriors have more local optima.
 ORDERED_GAP, UNORDERED_GAP = 0.5, 0.1
@@ -58,13 +58,8 @@ class Solver:
         self.deterministic = checks.flag("deterministic", deterministic) or self.contiguous
         self.name = checks.choice("solver", solver, STOPS)
         self.clustering = checks.choice("clustering", clustering, METHODS)
-        self.stop = STOPS[self.name]
-        if tol is not None:
-            self.stop = self.stop._replace(tol=checks.number("tol", tol, low=0))
-        if max_iterations is not None:
-            steps = checks.count("max_iterations", max_iterations, high=MAX_ITERATIONS)
-            self.stop = self.stop._replace(max_iterations=steps)
-        self.seed = checks.seed(rng)
+        self.stop = STOPS[self.name].overridden(tol, max_iterations, rng)
+        self.seed = self.stop.seed
 
     def check(self, driver: str, edges: Sequence[Floats | None], links: bool = False) -> None:
         """Refuse the combinations of options, channels and links that no method serves."""

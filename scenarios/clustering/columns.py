@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.elementary import TINY
-from ibnumba.scenarios.information import floored_log
+from ibnumba.scenarios.core.information import floored_log
 
 MAX_AXIS_STATES = 128
 

@@ -19,9 +19,10 @@ from ibnumba.kernels.clustering.split import split_cells
 from ibnumba.kernels.elementary import LN2, TINY
 from ibnumba.kernels.tables import pool_columns, row_entropies
 from ibnumba.scenarios.clustering.cuts import best_cuts
-from ibnumba.scenarios.information import floored_log, pooled
+from ibnumba.scenarios.core.batches import batches, per_call
+from ibnumba.scenarios.core.information import floored_log, pooled
 
-WORK_PER_CALL = 50_000_000  # Keeps a kernel call short enough for Ctrl-C.
+LOG_WORK = 5
 LLOYD_STEPS = 1000
 LLOYD_SHARE = 1e-5
 NEGLIGIBLE_SHARE = 3e-4
@@ -103,10 +104,9 @@ class Items:
         """Improve each row of `labels` in place. Returns their worths, and whether they have settled."""
         outcomes = np.ones((len(labels), 2))
         outcomes[:, WORTH] = -np.inf
-        rows = min(max(WORK_PER_CALL // self.pass_work, 1), len(labels))
-        stride = max(WORK_PER_CALL // (self.pass_work * rows), 1)
-        for first in range(0, len(labels), rows):
-            batch, outcome = labels[first : first + rows], outcomes[first : first + rows]
+        for rows in batches(len(labels), LOG_WORK * self.pass_work):
+            batch, outcome = labels[rows], outcomes[rows]
+            stride = per_call(LOG_WORK * self.pass_work * len(batch))
             for done in range(0, passes, stride):
                 before = outcome[:, WORTH].copy()
                 reassign(*self._sparse, self.weights, self.levels, min(stride, passes - done), batch, outcome)

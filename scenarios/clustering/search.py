@@ -21,6 +21,7 @@ from ibnumba.scenarios.clustering.columns import (
     sampled,
 )
 from ibnumba.scenarios.clustering.items import Items
+from ibnumba.scenarios.core.information import ROUNDING
 
 METHODS = ("auto", "merge", "reassign", "intervals")
 CONTIGUOUS = "contiguous"  # One more method: intervals of the items as they stand.
@@ -39,7 +40,6 @@ RANDOM_STARTS = 12
 PATIENCE = 2
 KICK_WORK = 40_000_000  # Summed over the first passes of all kicks.
 FINALISTS = 3
-SAME = 1e-12
 CLEAN = 0.3  # Bits of H(X|Y).
 
 
@@ -110,7 +110,7 @@ class Search:
         for attempt in range(0 if self.quick else min(rounds, KICK_WORK // (len(shares) * items.pass_work))):
             kicked = kick(found[worths.argmax()], shares, items, np.random.default_rng([self.seed, attempt]))
             new_worths, new_settled = items.reassigned(kicked, self.passes)
-            idle = 0 if new_worths.max() > worths.max() + SAME else idle + 1
+            idle = 0 if new_worths.max() > worths.max() + ROUNDING else idle + 1
             found = np.concatenate([found, kicked])
             worths, settled = np.append(worths, new_worths), np.append(settled, new_settled)
             self.history.append(worths.max())
@@ -118,7 +118,7 @@ class Search:
                 break
         ranks = np.argsort(-worths, kind="stable")
         self.converged = bool(settled[ranks[0]])
-        distinct = np.concatenate([[True], worths[ranks[1:]] < worths[ranks[:-1]] - SAME])
+        distinct = np.concatenate([[True], worths[ranks[1:]] < worths[ranks[:-1]] - ROUNDING])
         return np.asarray(found[ranks[distinct][: 1 if self.quick else FINALISTS]])
 
     def _refine(self, items: Items, candidates: list[Floats]) -> Ints:
@@ -140,7 +140,9 @@ class Search:
 def suits_intervals(items: Items) -> bool:
     """For ordered posteriors. Only a clean reading gains by joining distant cells, to spare levels or pack states."""
     equivocation = -replace(items, beta=0.0).worth(items.joint) / LN2
-    return equivocation > CLEAN or (items.levels <= len(items.joint) and bool(np.ptp(items.joint.sum(axis=1)) < SAME))
+    return equivocation > CLEAN or (
+        items.levels <= len(items.joint) and bool(np.ptp(items.joint.sum(axis=1)) < ROUNDING)
+    )
 
 
 def kick(labels: Ints, shares: tuple[float, ...], items: Items, rng: np.random.Generator) -> Ints:

@@ -1,1 +1,1 @@
-"""From measured rows to a network, and from a design to the rules that its devices run."""
+"""From measured rows to a model or a design."""

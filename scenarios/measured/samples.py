@@ -9,19 +9,20 @@ from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.measured.lookup import tally
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.measured.binning import distinct_values, equal_frequency_edges, fine_edges
-from ibnumba.scenarios.measured.columns import column_names, listed, repeats
+from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.measured.discount import Pilot, discounted
 from ibnumba.scenarios.measured.smoothing import Estimate, positions, smooth
 from ibnumba.scenarios.measured.splits import FOLDS, folds_of
-from ibnumba.scenarios.measured.states import paired, source_of
+from ibnumba.scenarios.measured.states import source_of
+from ibnumba.scenarios.models.binning import distinct_values, equal_frequency_edges, fine_edges
 from ibnumba.scenarios.models.bins import Grids, starts_of
 from ibnumba.scenarios.models.channel import Channel
+from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.sensor import Sensor
 from ibnumba.scenarios.models.source import Source
 from ibnumba.scenarios.networks.greedy import GreedyIB
-from ibnumba.scenarios.networks.network import Network
+from ibnumba.scenarios.receivers.columns import column_names, listed, repeats
+from ibnumba.scenarios.receivers.truths import paired
 
 MAX_SENSORS = 10_000
 MAX_BINS = 1024
@@ -135,6 +136,13 @@ class Samples:
             smooth(table.astype(np.float64), *layout) if table.shape[2] > 1 else Estimate(ones[0], ones)
             for table, layout in zip(tables, layouts, strict=True)
         ]
+
+
+def network_from_samples(
+    states: ArrayLike, readings: ArrayLike, levels: int | Sequence[int], capacity: Any,
+    names: Sequence[str] | None, bins: int | None, state_bins: int | None, discount: bool,
+) -> Network:  # fmt: skip
+    return Samples.checked(states, readings, names, state_bins).network(levels, capacity, bins=bins, discount=discount)
 
 
 def _thinned(rows: Ints, weights: Floats) -> tuple[Ints, Floats]:

@@ -12,7 +12,7 @@ import numpy as np
 from ibnumba.kernels.arrays import Floats
 from ibnumba.kernels.elementary import TINY
 from ibnumba.kernels.gaussian import bin_masses
-from ibnumba.scenarios.measured.binning import LARGEST, quantiles
+from ibnumba.scenarios.models.binning import LARGEST, quantiles
 
 WIDTHS = (0.25, 0.5, 1.0, 2.0)  # In units of the rule of thumb, deviation * rows^(-1/5).
 MIN_BLEND_STEPS = 30  # More with more rows: stopping early keeps the blend broad where they are few.

@@ -12,15 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios.information import entropy
+from ibnumba.scenarios.core.information import entropy
 from ibnumba.scenarios.measured.samples import Samples
-from ibnumba.scenarios.measured.score import Score
 from ibnumba.scenarios.measured.splits import FOLDS, folds_of, last_blocks
-from ibnumba.scenarios.measured.states import is_quantity
+from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.quantizer import Quantizer
+from ibnumba.scenarios.models.source import is_quantity
 from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.scenarios.networks.greedy import GreedyIB
-from ibnumba.scenarios.networks.network import Network
+from ibnumba.scenarios.networks.scoring import evaluate
+from ibnumba.scenarios.receivers.score import Score
 
 PREDICTION_ROWS = 200_000
 CLEAR_GAIN = 0.05  # Bits that free cells must gain, and at least
@@ -99,7 +100,7 @@ def _unchanged(network: Network) -> NetworkDesign:
     """The design in which each sensor sends its bin."""
     channels = [sensor.channel for sensor in network.sensors]
     quantizers = [Quantizer.from_labels(np.arange(channel.bins), edges=channel.edges) for channel in channels]
-    return network.evaluate(quantizers, max_loss=2 * entropy(network.source.pmf))
+    return evaluate(network, quantizers, None, 2 * entropy(network.source.pmf))
 
 
 def _figures(score: Score, is_continuous: bool) -> dict[str, float]:

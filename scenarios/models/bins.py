@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.measured.lookup import MISSING, locate
-from ibnumba.scenarios import checks
+from ibnumba.scenarios.core import checks
 
 
 def checked_edges(edges: ArrayLike | None, bins: int) -> Floats | None:

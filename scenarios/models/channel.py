@@ -1,5 +1,7 @@
 """What a sensor observes: p(y|x) over bins of its reading."""
 
+from __future__ import annotations
+
 import math
 from typing import Protocol, Self
 
@@ -8,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from ibnumba.kernels.arrays import Floats
 from ibnumba.kernels.gaussian import bin_masses
-from ibnumba.scenarios import checks
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.records import Record
 from ibnumba.scenarios.models.bins import checked_edges
 from ibnumba.scenarios.models.source import Source
-from ibnumba.scenarios.records import Record
 
 MARGIN_SIGMAS = 4
 MARGIN_MASS = math.erfc(MARGIN_SIGMAS / math.sqrt(2)) / 2

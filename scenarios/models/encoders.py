@@ -1,19 +1,16 @@
 """Quantizers at work: from a batch of readings to the indices that the devices send."""
 
 import zlib
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.measured.lookup import send
-from ibnumba.scenarios import checks
+from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.models.bins import Grids, starts_of
-
-if TYPE_CHECKING:
-    from ibnumba.scenarios.models.quantizer import Quantizer
 
 
 class Mappings:
@@ -39,10 +36,10 @@ def _cumulative(pmf: Floats) -> Floats:
 
 
 class Encoders:
-    """One quantizer for each column of a batch."""
+    """For each column of a batch, a grid of bins and a mapping of those, as `Quantizer._lookup` gives them."""
 
-    def __init__(self, quantizers: Sequence["Quantizer"]) -> None:
-        grids, mappings = zip(*map(_fewest_bins, quantizers), strict=True)
+    def __init__(self, lookups: Iterable[tuple[Floats | int, NDArray[Any]]]) -> None:
+        grids, mappings = zip(*lookups, strict=True)
         self._grids, self._mappings = Grids(grids), Mappings(mappings)
 
     def encode(self, readings: NDArray[Any], rng: checks.Seed) -> Ints:
@@ -55,11 +52,3 @@ class Encoders:
             seed = zlib.crc32(readings.tobytes()) if rng is None else checks.seed(rng)
             generator = np.random.default_rng(seed)
         return self._mappings.replace(bins, generator)
-
-
-def _fewest_bins(quantizer: "Quantizer") -> tuple[Floats | int, NDArray[Any]]:
-    if quantizer.edges is None:
-        return quantizer.bins, quantizer.mapping
-    if quantizer.deterministic and quantizer.edges.ndim == 1:
-        return quantizer.thresholds, quantizer.cell_labels
-    return quantizer.edges, quantizer.mapping

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
-from ibnumba.scenarios import checks
+from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.models.quantizer import Quantizer
 
 

@@ -1,5 +1,7 @@
 """A mapping p(z|y) from the bins of a reading to the indices that a device sends."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any, Self
 
@@ -8,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.tables import pool_columns
-from ibnumba.scenarios import checks
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.records import Record
 from ibnumba.scenarios.models.bins import checked_edges, checked_readings
 from ibnumba.scenarios.models.encoders import Encoders
-from ibnumba.scenarios.records import Record
 
 
 class Quantizer(Record):
@@ -108,13 +110,20 @@ class Quantizer(Record):
             raise ValueError("a quantizer of complex readings has no thresholds; use labels and edges")
         return np.flatnonzero(np.diff(self.labels)) + 1
 
+    @property
+    def _lookup(self) -> tuple[Floats | int, NDArray[Any]]:
+        """The fewest bins that encode alike, and their mapping."""
+        if self.edges is not None and self.deterministic and self.edges.ndim == 1:
+            return self.thresholds, self.cell_labels
+        return self.bins if self.edges is None else self.edges, self.mapping
+
     def encode(self, readings: ArrayLike, *, rng: checks.Seed = None) -> Ints:
         """The index sent for each reading, in the shape of `readings`; -1 for NaN.
 
         A random quantizer draws from `rng`, by default seeded by the readings themselves.
         """
         values = checked_readings(readings)
-        return Encoders([self]).encode(values.reshape(-1, 1), rng).reshape(values.shape)
+        return Encoders([self._lookup]).encode(values.reshape(-1, 1), rng).reshape(values.shape)
 
     def push(self, table: Floats) -> Floats:
         """Carry a table over bins, such as p(y|x) or p(x, y), to the same table over levels."""

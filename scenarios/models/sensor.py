@@ -1,11 +1,14 @@
 """One device of a network."""
 
+from __future__ import annotations
+
 from numpy.typing import ArrayLike
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios import checks
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.records import Record
 from ibnumba.scenarios.models.channel import Channel
-from ibnumba.scenarios.records import Record
+from ibnumba.scenarios.models.quantizer import Quantizer
 
 
 class Sensor(Record):
@@ -57,3 +60,8 @@ class Sensor(Record):
     def symbols(self) -> int:
         """The number of symbols that the receiver may get."""
         return self.levels if self.link is None else int(self.link.shape[1])
+
+    def _received(self, quantizer: Quantizer) -> Floats:
+        """p(received symbol | state) with this quantizer."""
+        sent = quantizer.push(self.channel.pmf)
+        return sent if self.link is None else sent @ self.link

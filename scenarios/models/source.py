@@ -1,5 +1,8 @@
 """The relevant variable X."""
 
+from __future__ import annotations
+
+import itertools
 import math
 from collections.abc import Iterable
 from typing import Any, Self
@@ -8,10 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.records import Record
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.records import Record
+from ibnumba.scenarios.models.bins import checked_edges
 
 StateName = str | int | float | bool
+
+MAX_PLAIN_VALUES = 32  # More distinct numbers than this are classes only if they are whole and well repeated.
 
 
 class Source(Record):
@@ -102,3 +108,33 @@ def _names(names: Iterable[object]) -> tuple[StateName, ...]:
         raise ValueError(f"names must be a list with one entry for each state, not {names!r}")
     values = (name.item() if isinstance(name, np.number | np.bool_ | np.str_) else name for name in names)
     return tuple(value if isinstance(value, StateName) else str(value) for value in values)
+
+
+class BinnedSource(Source):
+    """A continuous state, cut into intervals at `edges`. Its `points` are the means of the intervals."""
+
+    edges: Floats
+
+    def __init__(
+        self, pmf: ArrayLike, *, points: ArrayLike, edges: ArrayLike, names: tuple[StateName, ...] | None = None
+    ) -> None:
+        inner = checks.rising("edges", edges)
+        super().__init__(pmf, points=points, names=names or _interval_names(inner))
+        self._set(edges=checked_edges(inner, self.states))
+
+
+def _interval_names(edges: Floats) -> tuple[str, ...]:
+    digits = next(n for n in range(6, 18) if len({f"{edge:.{n}g}" for edge in edges}) == len(edges))
+    bounds = [f"{edge:.{digits}g}" for edge in (-math.inf, *edges, math.inf)]
+    return tuple(f"[{low}, {high})" for low, high in itertools.pairwise(bounds))
+
+
+def state_names(source: Source) -> tuple[StateName, ...]:
+    """Each state's name, or else its index."""
+    return tuple(range(source.states)) if source.names is None else source.names
+
+
+def is_quantity(source: Source) -> bool:
+    """Whether measured states are worth an estimate: intervals, or so many numbers that they may be no classes."""
+    is_numbered = source.points is not None and np.array_equal(source.points, np.array(source.names, object))
+    return isinstance(source, BinnedSource) or (is_numbered and source.states > MAX_PLAIN_VALUES)

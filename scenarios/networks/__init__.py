@@ -1,1 +1,1 @@
-"""Sensor networks: the model, the scoring of designs, and the drivers."""
+"""Sensor networks: evaluation, side information, refinement, and the drivers."""

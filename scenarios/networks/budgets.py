@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.curves import Curve, checked_budgets
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.curves import Curve, checked_budgets
+from ibnumba.scenarios.core.progress import Progress, track
+from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.networks.design import NetworkDesign
-from ibnumba.scenarios.networks.network import Network
-from ibnumba.scenarios.progress import Progress, track
 
 
 def with_own_capacities(network: Network) -> Network:

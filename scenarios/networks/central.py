@@ -1,20 +1,22 @@
 """One central quantizer of all readings: the upper reference of section V-A of the CEO paper."""
 
+from __future__ import annotations
+
 import math
 
 from numpy.typing import ArrayLike
 
 from ibnumba.kernels.clustering.split import split_cells
-from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.problem import Goal, Observation, Problem
 from ibnumba.scenarios.bottleneck.scalar import ScalarDesign
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.bottleneck.solver import Solver
-from ibnumba.scenarios.curves import Curve, checked_budgets
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.curves import Curve, checked_budgets
+from ibnumba.scenarios.core.progress import Progress, track
+from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.networks.chain import FEWEST_LEVELS, MOST_LEVELS
-from ibnumba.scenarios.networks.network import Network
 from ibnumba.scenarios.networks.readings import chain_of_readings
-from ibnumba.scenarios.progress import Progress, track
 
 ENOUGH = 1e-3  # Bits that doubling the central quantizer's levels must gain.
 COMBINING_LOSS = 5e-4

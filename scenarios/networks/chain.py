@@ -11,22 +11,21 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.clustering.items import Items
 from ibnumba.scenarios.clustering.search import Search
-from ibnumba.scenarios.information import entropy, pooled
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.information import ROUNDING, entropy, pooled
+from ibnumba.scenarios.models.network import MAX_LOSS
 
 SCHEMES = ("auto", "exact", "one-step", "sequential")
 DEFAULT_SIDE_LEVELS = 12
-MAX_LOSS = 0.01
 CHEAP_LEVELS = 1024  # "auto" is exact up to here,
 FEWEST_LEVELS = 256  # then compresses to this many levels or more,
 MOST_LEVELS = 4096  # but not to more than this.
 MAX_CLUSTERED_LEVELS = 128  # Beyond this, splitting alone is nearly as good as clustering, and far quicker.
 MAX_SCORED_OUTCOMES = 4**12
 MAX_EXACT_OUTCOMES = 4**15
-ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)

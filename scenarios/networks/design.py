@@ -1,29 +1,35 @@
 """The quantizers of a network, with their figures."""
 
+from __future__ import annotations
+
 import functools
 import math
 from typing import TYPE_CHECKING, Any, Self
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import NDArray
 
-from ibnumba.kernels.arrays import Floats, Ints
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.drawing import draw_quantizers
-from ibnumba.scenarios.measured.deployment import Deployment
-from ibnumba.scenarios.measured.score import Score
-from ibnumba.scenarios.models.quantizer import Quantizer
-from ibnumba.scenarios.progress import Progress
-from ibnumba.scenarios.records import Result, text_table
+from ibnumba.kernels.arrays import Floats
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.progress import Progress, track
+from ibnumba.scenarios.core.results import text_table
+from ibnumba.scenarios.models.drawing import draw_quantizers
+from ibnumba.scenarios.models.encoders import Mappings
+from ibnumba.scenarios.models.network import Network
+from ibnumba.scenarios.models.sensor import Sensor
+from ibnumba.scenarios.models.source import state_names
+from ibnumba.scenarios.receivers.bayes import BayesReceiver
+from ibnumba.scenarios.receivers.deployment import Deployable
+from ibnumba.scenarios.receivers.score import Batch, Score, score_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ibnumba.scenarios.networks.network import Network
-
 MAX_DRAWN_SENSORS = 12
+MAX_SIMULATED_ROWS = 10**10
 
 
-class NetworkDesign(Result):
+class NetworkDesign(Deployable):
     """A quantizer for each sensor. Figures are in bits, and indexed as the sensors are, whatever `order` is.
 
     Attributes:
@@ -43,8 +49,7 @@ class NetworkDesign(Result):
     """
 
     method: str
-    network: "Network"
-    quantizers: tuple[Quantizer, ...]
+    network: Network
     order: tuple[int, ...]
     relevance: float
     relevance_bounds: tuple[float, float]
@@ -58,28 +63,33 @@ class NetworkDesign(Result):
     converged: bool
     history: Floats
 
-    def encode(self, readings: ArrayLike, *, rng: checks.Seed = None) -> Ints:
-        """The index that each sensor sends for `readings`, shape (rows, sensors); -1 for NaN.
-
-        A data frame's columns are matched by name if the sensors have names. Random quantizers draw from `rng`.
-        """
-        return self._deployment.encode(readings, rng)
-
-    def fuse(self, indices: ArrayLike) -> Floats:
-        """p(x | indices), shape (rows, states), for `indices` as received, shape (rows, sensors); -1 for none."""
-        return self._deployment.fuse(indices)
-
     def simulate(self, rows: int = 100_000, *, rng: checks.Seed = None, progress: Progress = True) -> Score:
         """The receiver's figures on rows drawn from the network's model, noisy links included."""
-        return self._deployment.simulate(rows, rng, progress)
+        rows, source = checks.count("rows", rows, low=2, high=MAX_SIMULATED_ROWS), self.network.source
+        generator, channels = np.random.default_rng(checks.seed(rng)), Mappings(self._receiver.tables)
+        prior = Mappings([source.pmf[None]])
 
-    def score(self, states: ArrayLike, readings: ArrayLike, *, rng: checks.Seed = None) -> Score:
-        """The receiver's figures on measured rows. `states` holds the source's names, or indices if it has none."""
-        return self._deployment.score(states, readings, rng)
+        def batch(size: int) -> Batch:
+            truths = prior.replace(np.zeros((size, 1), np.int64), generator)
+            return self._batch(truths[:, 0], channels.replace(truths.repeat(len(self._names), axis=1), generator))
+
+        firsts = range(0, rows, self._batch_rows)
+        sizes = (min(self._batch_rows, rows - first) for first in track(firsts, len(firsts), "batch", progress))
+        return score_of(map(batch, sizes), source.pmf, state_names(source))
 
     @functools.cached_property
-    def _deployment(self) -> Deployment:
-        return Deployment(self.network, self.quantizers)
+    def _receiver(self) -> BayesReceiver:
+        source, sensors = self.network.source, self.network.sensors
+        checks.table_size("levels", source.states * sum(sensor.symbols for sensor in sensors))
+        return BayesReceiver(source, source.pmf, list(map(Sensor._received, sensors, self.quantizers)))
+
+    @functools.cached_property
+    def _names(self) -> list[str | None]:
+        return [sensor.name for sensor in self.network.sensors]
+
+    @property
+    def _links(self) -> list[NDArray[Any]]:
+        return [np.arange(each.levels) if each.link is None else each.link for each in self.network.sensors]
 
     @classmethod
     def _from_fields(cls, fields: dict[str, Any]) -> Self:
@@ -112,6 +122,6 @@ class NetworkDesign(Result):
             lines.append("Not converged: raise max_iterations or tol.")
         return "\n".join(lines)
 
-    def _draw(self, ax: "Axes") -> None:
+    def _draw(self, ax: Axes) -> None:
         shown = self.order[:: -(-len(self.order) // MAX_DRAWN_SENSORS)][::-1]
         draw_quantizers(ax, [self.quantizers[m] for m in shown], [self.network.names[m] for m in shown])

@@ -3,25 +3,27 @@
 Sensor m in turn maximises I(X; Z_m | Z_<m) with I(Y_m; Z_m | Z_<m) within its capacity.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.solver import Solver
-from ibnumba.scenarios.curves import Curve
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.curves import Curve
+from ibnumba.scenarios.core.progress import Progress
+from ibnumba.scenarios.models.network import MAX_LOSS, Network
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.networks import orders
 from ibnumba.scenarios.networks.budgets import curve_over_totals, with_own_capacities, without_capacities
-from ibnumba.scenarios.networks.chain import MAX_LOSS, Chain, Scheme
+from ibnumba.scenarios.networks.chain import Chain, Scheme
 from ibnumba.scenarios.networks.design import NetworkDesign
-from ibnumba.scenarios.networks.network import Network
 from ibnumba.scenarios.networks.orders import Orders
 from ibnumba.scenarios.networks.rivals import best_with_rivals
-from ibnumba.scenarios.networks.scoring import Walk, checked_order, report
+from ibnumba.scenarios.networks.scoring import Walk, checked_order, evaluate, report
 from ibnumba.scenarios.networks.turns import Turns, checked_setup
-from ibnumba.scenarios.progress import Progress
 
 
 class GreedyIB:
@@ -100,6 +102,6 @@ class GreedyIB:
             return max((report("greedy", network, walk) for walk in walks), key=lambda design: design.relevance)
 
         def scorer(network: Network, quantizers: Sequence[Quantizer], order: Sequence[int]) -> NetworkDesign:
-            return network.evaluate(quantizers, order=order, max_loss=self._scheme.max_loss)
+            return evaluate(network, quantizers, order, self._scheme.max_loss)
 
         return best_with_rivals(with_own_capacities(network), self._solver, self._init, designer, scorer)

@@ -1,25 +1,26 @@
 """Design with no cooperation at all: the lower reference of section V-A of the CEO paper."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.problem import Solution
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.bottleneck.solver import Solver
-from ibnumba.scenarios.curves import Curve
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.curves import Curve
+from ibnumba.scenarios.core.progress import Progress, track
+from ibnumba.scenarios.models.network import MAX_LOSS, Network
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.networks.budgets import curve_over_totals, with_own_capacities, without_capacities
-from ibnumba.scenarios.networks.chain import MAX_LOSS
 from ibnumba.scenarios.networks.design import NetworkDesign
-from ibnumba.scenarios.networks.network import Network
 from ibnumba.scenarios.networks.rivals import best_with_rivals
 from ibnumba.scenarios.networks.scoring import report, walk_through
 from ibnumba.scenarios.networks.turns import Turns, checked_setup
-from ibnumba.scenarios.progress import Progress, track
 
 
 class IndependentIB:

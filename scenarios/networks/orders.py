@@ -1,5 +1,7 @@
 """The search for the best design order (section V-D of the CEO paper)."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,12 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.side import Side
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.progress import Progress, track
+from ibnumba.scenarios.core.results import Result, text_table
 from ibnumba.scenarios.networks.scoring import Walk
 from ibnumba.scenarios.networks.turns import Turns
-from ibnumba.scenarios.progress import Progress, track
-from ibnumba.scenarios.records import Result, text_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,7 +47,7 @@ class Orders(Result):
         rows = sorted(self, key=lambda row: -row[1])
         return f"{len(self)} design order(s), best first\n{text_table(['order', 'relevance'], rows)}"
 
-    def _draw(self, ax: "Axes") -> None:
+    def _draw(self, ax: Axes) -> None:
         ax.plot(self.relevances, "o")
         if len(self) <= MAX_LABELLED:
             ax.set_xticks(range(len(self)), [" ".join(map(str, order)) for order in self.orders], rotation=90)

@@ -6,10 +6,13 @@ from dataclasses import replace
 
 from ibnumba.kernels.arrays import Floats
 from ibnumba.scenarios.bottleneck.side import Side
-from ibnumba.scenarios.information import entropy
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.information import entropy
+from ibnumba.scenarios.core.progress import track
 from ibnumba.scenarios.models.channel import Channel
+from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.networks.chain import FEWEST_LEVELS, Chain, Scheme
-from ibnumba.scenarios.progress import track
+from ibnumba.scenarios.networks.scoring import warn_if_wide
 
 CERTAIN = 1e-9
 MAX_COPIES = 16
@@ -45,3 +48,10 @@ def _paired(prior: Floats, table: Floats, copies: int, allowed: float) -> Iterat
         kept = pair.compressed(FEWEST_LEVELS, MAX_PAIRED_LEVELS, allowed / rounds / copies)
         table, lost = kept.table, 2 * lost + max(pair.relevance - kept.relevance, 0.0)
     yield from [(table, lost)] * copies
+
+
+def ceiling(network: Network, max_loss: float) -> tuple[float, float]:
+    channels, max_loss = [sensor.channel for sensor in network.sensors], checks.number("max_loss", max_loss, low=0)
+    bounds = chain_of_readings(network.source.pmf, channels, max_loss).bounds
+    warn_if_wide(bounds, max_loss)
+    return bounds

@@ -4,6 +4,8 @@ Every subset S of the sensors needs I(Y_S; Z_S | Z_rest) = sum_{m in S} I(Y_m; Z
 At the distortion D = H(X|Z) the outer bound (11) asks for the same, and at a larger D for that much less.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -12,20 +14,19 @@ import numpy as np
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.bottleneck.subsets import subset_entropies
 from ibnumba.kernels.elementary import LN2
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.information import conditional_entropy, entropy, settled
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.batches import batches
+from ibnumba.scenarios.core.information import conditional_entropy, entropy, settled
+from ibnumba.scenarios.core.results import Result, text_table
+from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.networks.chain import MAX_SCORED_OUTCOMES, has_at_most
-from ibnumba.scenarios.networks.scoring import observations
-from ibnumba.scenarios.records import Result, text_table
+from ibnumba.scenarios.networks.scoring import checked_quantizers, observations
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ibnumba.scenarios.networks.network import Network
-
 MAX_SENSORS = 16
-WORK_PER_CALL = 2**29  # Keeps a kernel call short enough for Ctrl-C.
 FEASIBLE_WITHIN = 1e-9
 SHOWN = 5
 
@@ -77,7 +78,7 @@ class RateRegion(Result):
         title = f"{verdict} the rate region at a log loss of {self.distortion:.4f} bit; tightest subsets first"
         return f"{title}\n{text_table(['subset', 'rate', 'capacity'], rows)}"
 
-    def _draw(self, ax: "Axes") -> None:
+    def _draw(self, ax: Axes) -> None:
         ax.plot(self.capacities, self.rates, ".")
         ax.axline((0, 0), slope=1, color="grey")
         ax.set(xlabel="capacity of a subset (bit)", ylabel="rate that it needs (bit)")
@@ -98,19 +99,19 @@ def stacked(tables: Sequence[Floats]) -> Floats:
 
 def all_entropies(prior: Floats, outputs: Floats, levels: Ints) -> Floats:
     """H(Z_T) in bits for every subset T, indexed by its bit mask. `outputs` is p(z|x) as [sensor, x, z]."""
-    masks, stride = np.arange(2 ** len(levels)), max(WORK_PER_CALL // (int(levels.prod()) * len(prior)), 2)
-    parts = (masks[first : first + stride] for first in range(0, len(masks), stride))
+    masks = np.arange(2 ** len(levels))
+    parts = (masks[batch] for batch in batches(len(masks), levels.prod() * len(prior) / 2))
     return np.concatenate([subset_entropies(prior, outputs, levels, part, np.empty((0, 0, 0))) for part in parts]) / LN2
 
 
-def subset_capacities(network: "Network") -> Floats:
+def subset_capacities(network: Network) -> Floats:
     """The capacity of every subset, indexed by its bit mask."""
     members = memberships(np.arange(2 ** len(network.sensors)), len(network.sensors))
     summed = np.where(members, network.capacities, 0).sum(axis=1)
     return np.asarray(np.minimum(summed, np.inf if network.total_capacity is None else network.total_capacity))
 
 
-def check_subsets(name: str, network: "Network", most_sensors: int, most_outcomes: int, cure: str) -> None:
+def check_subsets(name: str, network: Network, most_sensors: int, most_outcomes: int, cure: str) -> None:
     symbols = [sensor.symbols for sensor in network.sensors]
     if len(symbols) > most_sensors or not has_at_most(most_outcomes, symbols):
         raise checks.TooLarge(
@@ -119,9 +120,13 @@ def check_subsets(name: str, network: "Network", most_sensors: int, most_outcome
         )
 
 
-def rate_region(network: "Network", quantizers: Sequence[Quantizer]) -> RateRegion:
+def rate_region(network: Network, quantizers: Sequence[Quantizer]) -> RateRegion:
     check_subsets("region", network, MAX_SENSORS, MAX_SCORED_OUTCOMES, "use evaluate, which scores one decoding order")
-    sensors, prior = network.sensors, network.source.pmf
+    sensors, prior, quantizers = (
+        network.sensors,
+        network.source.pmf,
+        checked_quantizers("quantizers", network, quantizers),
+    )
     seen = zip(observations(network), quantizers, sensors, strict=True)
     outputs = [observation.output(quantizer, sensor.link) for observation, quantizer, sensor in seen]
     members = memberships(np.arange(2 ** len(sensors)), len(sensors))

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from ibnumba.scenarios.bottleneck.solver import Solver
+from ibnumba.scenarios.core.information import ROUNDING
+from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.networks.design import NetworkDesign
-from ibnumba.scenarios.networks.network import Network
 
 Designer = Callable[[Network, Solver], NetworkDesign]
 Scorer = Callable[[Network, Sequence[Quantizer], Sequence[int]], NetworkDesign]
-
-ROUNDING = 1e-10
 
 
 def best_with_rivals(

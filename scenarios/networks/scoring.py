@@ -7,20 +7,18 @@ import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
-from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.problem import Observation, Output, Solution
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.progress import Progress, track
 from ibnumba.scenarios.models.fitting import on_bins
+from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.networks.chain import MAX_SCORED_OUTCOMES, Chain, Scheme, has_at_most
 from ibnumba.scenarios.networks.design import NetworkDesign
-from ibnumba.scenarios.progress import Progress, track
-
-if TYPE_CHECKING:
-    from ibnumba.scenarios.networks.network import Network
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +58,7 @@ class Walk:
             step = step.previous
 
 
-def observations(network: "Network") -> list[Observation]:
+def observations(network: Network) -> list[Observation]:
     """Each sensor's view of the source; sensors with one channel share it."""
     channels = dict.fromkeys(sensor.channel for sensor in network.sensors)
     shared = {channel: Observation(network.source.pmf, channel.pmf, channel.edges) for channel in channels}
@@ -76,7 +74,7 @@ def checked_order(order: Sequence[int] | None, sensors: int) -> tuple[int, ...]:
     return permutation
 
 
-def checked_quantizers(name: str, network: "Network", quantizers: Sequence[Quantizer]) -> list[Quantizer]:
+def checked_quantizers(name: str, network: Network, quantizers: Sequence[Quantizer]) -> list[Quantizer]:
     """One quantizer for each sensor, on that sensor's bins."""
     if not isinstance(quantizers, Sequence) or len(quantizers) != len(network.sensors):
         raise ValueError(f"{name} must be a list of {len(network.sensors)} quantizers, one for each sensor")
@@ -86,13 +84,13 @@ def checked_quantizers(name: str, network: "Network", quantizers: Sequence[Quant
     ]
 
 
-def scoring_scheme(network: "Network", max_loss: float) -> Scheme:
+def scoring_scheme(network: Network, max_loss: float) -> Scheme:
     enumerable = has_at_most(MAX_SCORED_OUTCOMES, [sensor.symbols for sensor in network.sensors])
     return Scheme("exact" if enumerable else "auto", max_loss=max_loss)
 
 
 def walk_through(
-    network: "Network", solutions: Sequence[Solution], order: Sequence[int], max_loss: float, progress: Progress = False
+    network: Network, solutions: Sequence[Solution], order: Sequence[int], max_loss: float, progress: Progress = False
 ) -> Walk:
     """Score finished quantizers, exactly if their outcomes can be enumerated."""
     seen, walk = (
@@ -112,7 +110,7 @@ def warn_if_wide(bounds: tuple[float, float], max_loss: float) -> None:
         warnings.warn(message, RuntimeWarning, stacklevel=own_frames + 1)
 
 
-def report(method: str, network: "Network", walk: Walk, progress: Progress = False) -> NetworkDesign:
+def report(method: str, network: Network, walk: Walk, progress: Progress = False) -> NetworkDesign:
     """The design at the end of a walk. If that compressed its side information, it is scored again, more closely."""
     steps, scheme = walk.steps, walk.chain.scheme
     order = tuple(step.sensor for step in steps)
@@ -145,3 +143,11 @@ def report(method: str, network: "Network", walk: Walk, progress: Progress = Fal
         converged=all(step.solution.converged for step in steps),
         history=np.array([step.relevance for step in steps]),
     )
+
+
+def evaluate(
+    network: Network, quantizers: Sequence[Quantizer], order: Sequence[int] | None, max_loss: float
+) -> NetworkDesign:
+    solutions = [Solution.given(each) for each in checked_quantizers("quantizers", network, quantizers)]
+    order, max_loss = checked_order(order, len(network.sensors)), checks.number("max_loss", max_loss, low=0)
+    return report("given", network, walk_through(network, solutions, order, max_loss, progress=True))

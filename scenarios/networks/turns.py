@@ -5,15 +5,15 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.bottleneck.solver import Solver, checked_beta
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.progress import Progress, track
+from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.sensor import Sensor
-from ibnumba.scenarios.networks.network import Network
 from ibnumba.scenarios.networks.scoring import Walk, checked_quantizers, observations
-from ibnumba.scenarios.progress import Progress, track
 
 
 def checked_setup(

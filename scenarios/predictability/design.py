@@ -1,13 +1,15 @@
 """One operating point: an encoder, its codebook, and the other agent's estimator."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.scenarios.core.results import Result, text_table
 from ibnumba.scenarios.models.quantizer import Quantizer
-from ibnumba.scenarios.records import Result, text_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -83,7 +85,7 @@ class PCQDesign(Result):
         rows = [(point_text(low), i, point_text(self.codebook[i]), self.probabilities[i]) for low, i in cells]
         return "\n".join([*lines, text_table(["y1 from", "index", "codeword", "P(index)"], rows)])
 
-    def _draw(self, ax: "Axes") -> None:
+    def _draw(self, ax: Axes) -> None:
         is_scalar = self.codebook.ndim == 1 and self.codebook.dtype.kind != "c"
         heights = self.codebook if is_scalar else np.arange(self.levels)
         maps = (self.encoder, "agent 1: encoder", "-"), (self.estimator, "agent 2: estimator", "--")
@@ -96,25 +98,6 @@ class PCQDesign(Result):
             ax.stairs(heights[quantizer.cell_labels], edges, baseline=None, label=label, linestyle=style)
         ax.set(xlabel="reading", ylabel="codeword" if is_scalar else "index")
         ax.legend()
-
-
-class Series(Result):
-    """A result that consists of several designs."""
-
-    designs: tuple[Any, ...]
-
-    @property
-    def distortions(self) -> Floats:
-        return np.array([design.distortion for design in self.designs])
-
-    @property
-    def history(self) -> Floats:
-        """The distortion of each design."""
-        return self.distortions
-
-    @property
-    def converged(self) -> bool:
-        return all(design.converged for design in self.designs)
 
 
 def point_text(point: Any) -> str:

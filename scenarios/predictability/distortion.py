@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
-from ibnumba.scenarios import checks
+from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.models.source import real_coordinates
 
 LARGEST_POINT = 1e100

@@ -3,21 +3,23 @@
 `PCQ` minimises the Lagrangian D + weight Pe, eq. (3). `PLQ` is the paper's baseline, which only uses fewer levels.
 """
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 import itertools
 import math
 from collections.abc import Iterable, Sequence
 
-from ibnumba.scenarios import checks
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.progress import Progress, track
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.predictability.design import PCQDesign
 from ibnumba.scenarios.predictability.envelope import PCQCurve, Point, fitted, reported, tying_weight, vertices
 from ibnumba.scenarios.predictability.finite import FiniteModel
 from ibnumba.scenarios.predictability.model import Model
 from ibnumba.scenarios.predictability.pair import AgentPair, checked_map
-from ibnumba.scenarios.predictability.settings import Found, Settings
-from ibnumba.scenarios.progress import Progress, track
+from ibnumba.scenarios.predictability.request import MAX_LEVELS, Found, Request
 
 PAPER_RESTARTS = 20
 MOST_ROUNDS = 24  # Each halves the segments of the envelope, more or less.
@@ -57,11 +59,11 @@ class PCQ:
     ) -> None:
         checks.instance("pair", pair, AgentPair)
         self.pair, self._model, self._progress = pair, pair._model, progress
-        self._settings = Settings.checked(levels, tol, max_iterations, rng)
-        self.levels = self._settings.levels
+        self.levels = checks.count("levels", levels, high=MAX_LEVELS)
+        self._request = Request(tol, max_iterations, levels=self.levels).overridden(tol, max_iterations, rng)
         if checks.choice("solver", solver, ("default", "paper")) == "paper":
             restarts = checks.count("restarts", PAPER_RESTARTS if restarts is None else restarts)
-            self._settings = dataclasses.replace(self._settings, restarts=restarts)
+            self._request = dataclasses.replace(self._request, restarts=restarts)
         elif restarts is not None:
             raise ValueError("restarts belongs to the paper's solver; add solver='paper', or leave it out")
         init = init.encoder if isinstance(init, PCQDesign) else init
@@ -86,15 +88,15 @@ class PCQ:
     def _solve(self, weight: float, near: Sequence[PCQDesign] = (), progress: Progress = False) -> PCQDesign:
         if self._init is not None:
             return self._descend(self._init, weight)
-        settings = dataclasses.replace(self._settings, progress=progress)
-        return _design(self._model, self._model.solve(weight, settings, [d.encoder for d in near]), weight)
+        request = dataclasses.replace(self._request, progress=progress)
+        return _design(self._model, self._model.solve(weight, request, [d.encoder for d in near]), weight)
 
     def _descend(self, start: Quantizer, weight: float) -> PCQDesign:
-        return _design(self._model, self._model.descend(start, weight, self._settings), weight)
+        return _design(self._model, self._model.descend(start, weight, self._request), weight)
 
     def _explore(self, resolution: float, error: float | None = None) -> list[PCQDesign]:
         """Designs along the whole envelope, or closing in on the segment that holds `error`."""
-        silent = self._model.solve(0.0, dataclasses.replace(self._settings, levels=1, restarts=None))
+        silent = self._model.solve(0.0, dataclasses.replace(self._request, levels=1, restarts=None))
         designs, settled = [_design(self._model, silent, None), self._solve(0.0)], set[tuple[Point, Point]]()
         for _ in track(range(MOST_ROUNDS), MOST_ROUNDS, "round", self._progress):
             segments = [ends for ends in _segments(designs, error) if tuple(map(fitted, ends)) not in settled]
@@ -127,7 +129,7 @@ class PCQ:
     def _around(self, error: float) -> list[PCQDesign]:
         """The vertices next to `error`, and designs near them that use it up: the best need not be on the envelope."""
         designs = self._explore(BRACKET_RESOLUTION, error)
-        for left, right in _segments(designs, error) if self._settings.restarts is None else ():
+        for left, right in _segments(designs, error) if self._request.restarts is None else ():
             weight = tying_weight(fitted(left), fitted(right))
             for start in (left.encoder, right.encoder):
                 designs += self._close_in(start, weight, error)
@@ -135,7 +137,7 @@ class PCQ:
 
     def _close_in(self, start: Quantizer, weight: float, error: float) -> list[PCQDesign]:
         if isinstance(self._model, FiniteModel):
-            tighten = functools.partial(self._model.tighten, start, self._settings, error)
+            tighten = functools.partial(self._model.tighten, start, self._request, error)
             return [_design(self._model, tighten(weight * factor), None) for factor in PENALTY_FACTORS]
         designs, low, high = [], weight / BRANCH_REACH, weight * BRANCH_REACH
         for _ in range(BRANCH_STEPS):  # Thresholds follow the weight smoothly, so bisection meets the error.
@@ -163,8 +165,8 @@ class PLQ:
     ) -> None:
         checks.instance("pair", pair, AgentPair)
         self.pair, self._model, self._progress = pair, pair._model, progress
-        self._settings = Settings.checked(levels, tol, max_iterations, rng)
-        self.levels = self._settings.levels
+        self.levels = checks.count("levels", levels, high=MAX_LEVELS)
+        self._request = Request(tol, max_iterations, levels=self.levels).overridden(tol, max_iterations, rng)
 
     def run(self, *, weight: float | None = None, max_error: float | None = None) -> PCQDesign:
         """The quantizer with all the levels, or the number of levels that is best for `weight` or `max_error`."""
@@ -185,7 +187,7 @@ class PLQ:
         return _envelope(self.designs())
 
     def _lloyd(self, levels: int) -> PCQDesign:
-        return _design(self._model, self._model.solve(0.0, dataclasses.replace(self._settings, levels=levels)), None)
+        return _design(self._model, self._model.solve(0.0, dataclasses.replace(self._request, levels=levels)), None)
 
 
 def _checked_goal(weight: float | None, max_error: float | None) -> tuple[float | None, float | None]:

@@ -4,15 +4,18 @@ A design that minimises D + weight Pe touches the envelope where its slope is -w
 vertices tie either finds a vertex between them, or shows that there is none.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.predictability.design import PCQDesign, Series
-from ibnumba.scenarios.records import text_table
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.curves import Series
+from ibnumba.scenarios.core.results import text_table
+from ibnumba.scenarios.predictability.design import PCQDesign
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -76,7 +79,7 @@ class TimeShare(Series):
         title = f"Time share with distortion {self.distortion:.6g} at error probability {self.error_probability:.4g}"
         return f"{title}\n{_listing(self.designs, 'share', self.shares)}"
 
-    def _draw(self, ax: "Axes") -> None:
+    def _draw(self, ax: Axes) -> None:
         _draw_line(ax, self.designs)
         ax.plot(self.error_probability, self.distortion, "k*")
 
@@ -103,7 +106,7 @@ class PCQCurve(Series):
         title = f"Envelope of {len(self.designs)} designs{'' if self.converged else ', not all converged'}"
         return f"{title}\n{_listing(self.designs, 'weight', [design.weight for design in self.designs])}"
 
-    def _draw(self, ax: "Axes") -> None:
+    def _draw(self, ax: Axes) -> None:
         _draw_line(ax, self.designs)
 
 
@@ -112,6 +115,6 @@ def _listing(designs: Sequence[PCQDesign], name: str, values: Sequence[float | N
     return text_table([name, "codewords", "error probability", "distortion"], rows)
 
 
-def _draw_line(ax: "Axes", designs: Sequence[PCQDesign]) -> None:
+def _draw_line(ax: Axes, designs: Sequence[PCQDesign]) -> None:
     ax.plot(*np.transpose([reported(design) for design in designs]), marker=".")
     ax.set(xlabel="error probability", ylabel="distortion")

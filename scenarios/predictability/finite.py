@@ -11,15 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.tables import pool_columns
-from ibnumba.scenarios import checks
 from ibnumba.scenarios.clustering.columns import nearest_possible
+from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.predictability.design import PCQDesign
 from ibnumba.scenarios.predictability.distortion import Distortion
 from ibnumba.scenarios.predictability.envelope import fitted
 from ibnumba.scenarios.predictability.labelling import Labelling, Table, compact
 from ibnumba.scenarios.predictability.model import Model, check_codebook_size
-from ibnumba.scenarios.predictability.settings import Found, Settings
+from ibnumba.scenarios.predictability.request import Found, Request
 
 HEAVIEST = 1e9  # Times the distortion of one codeword. Past this weight, rounding in Pe would drown the distortion.
 
@@ -44,21 +44,21 @@ class FiniteModel(Model):
     def floor(self) -> float:
         return self._table.floor
 
-    def solve(self, weight: float, settings: Settings, hints: Sequence[Quantizer] = ()) -> Found:
+    def solve(self, weight: float, request: Request, hints: Sequence[Quantizer] = ()) -> Found:
         scale = self._table.scale
         searched = min(weight, HEAVIEST * scale)
-        found = self._found(self._table.solve(searched, settings, [self._start(hint) for hint in hints]))
+        found = self._found(self._table.solve(searched, request, [self._start(hint) for hint in hints]))
         if searched < weight and fitted(self.evaluate(found.encoder)).lagrangian(weight) > scale:
-            return self.solve(0.0, dataclasses.replace(settings, levels=1))
+            return self.solve(0.0, dataclasses.replace(request, levels=1))
         return found
 
-    def descend(self, start: Quantizer, weight: float, settings: Settings) -> Found:
-        return self._found(self._table.descend(self._start(start), weight, settings))
+    def descend(self, start: Quantizer, weight: float, request: Request) -> Found:
+        return self._found(self._table.descend(self._start(start), weight, request))
 
-    def tighten(self, start: Quantizer, settings: Settings, max_error: float, weight: float) -> Found:
+    def tighten(self, start: Quantizer, request: Request, max_error: float, weight: float) -> Found:
         """The best encoder near `start` when only the error past `max_error` is charged."""
         begun = Labelling(self._start(start), np.empty(0), False)
-        return self._found(self._table.improve(begun, weight, settings, allowance=max_error, effort=1.0))
+        return self._found(self._table.improve(begun, weight, request, allowance=max_error, effort=1.0))
 
     @abstractmethod
     def labels_of(self, name: str, quantizer: Quantizer, agent: int) -> Ints:

@@ -17,12 +17,12 @@ from numpy.typing import ArrayLike
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.gaussian import bin_masses
 from ibnumba.kernels.predictability.normal import FAR, REACH, corner_rule, likeliest_cells, score_cells
-from ibnumba.scenarios import checks
+from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.predictability.design import PCQDesign
 from ibnumba.scenarios.predictability.labelling import Labelling, Table, compact
 from ibnumba.scenarios.predictability.model import Model, check_codebook_size
-from ibnumba.scenarios.predictability.settings import Found, Settings
+from ibnumba.scenarios.predictability.request import Found, Request
 from ibnumba.scenarios.predictability.thresholds import Descent, ThresholdSearch, edges_around
 
 GRID = np.linspace(-6, 6, 1025)[1:-1]  # The edges on which the paper's solver works.
@@ -67,29 +67,29 @@ class GaussianModel(Model):
             history=np.array([distortion]),
         )
 
-    def solve(self, weight: float, settings: Settings, hints: Sequence[Quantizer] = ()) -> Found:
-        if settings.restarts is not None:
-            return self._from_grid(self._table.solve(weight, settings))
-        return self._from_edges(self._search(weight, settings).best([self._edges(hint, settings) for hint in hints]))
+    def solve(self, weight: float, request: Request, hints: Sequence[Quantizer] = ()) -> Found:
+        if request.restarts is not None:
+            return self._from_grid(self._table.solve(weight, request))
+        return self._from_edges(self._search(weight, request).best([self._edges(hint, request) for hint in hints]))
 
-    def descend(self, start: Quantizer, weight: float, settings: Settings) -> Found:
-        edges = self._edges(start, settings)
-        if settings.restarts is not None:
+    def descend(self, start: Quantizer, weight: float, request: Request) -> Found:
+        edges = self._edges(start, request)
+        if request.restarts is not None:
             labels = start.encode(np.append(GRID - (GRID[1] - GRID[0]) / 2, FAR) * self.std1)
-            return self._from_grid(self._table.descend(labels, weight, settings))
-        return self._from_edges(self._search(weight, settings).descend(edges))
+            return self._from_grid(self._table.descend(labels, weight, request))
+        return self._from_edges(self._search(weight, request).descend(edges))
 
-    def _search(self, weight: float, settings: Settings) -> ThresholdSearch:
+    def _search(self, weight: float, request: Request) -> ThresholdSearch:
         sigma = max(self.sigma, LEAST_SEARCHED_SIGMA)
         rule = self.rule if sigma == self.sigma else corner_rule(self.rho, sigma)
-        limits = settings.levels, settings.tol, settings.max_iterations
+        limits = request.levels, request.tol, request.max_iterations
         # So small a noise causes errors in proportion to it, which keeps the Lagrangian as it was.
         return ThresholdSearch(self.rho, sigma, rule, weight * self.std1**2 * self.sigma / sigma, *limits)
 
-    def _edges(self, start: Quantizer, settings: Settings) -> Floats:
+    def _edges(self, start: Quantizer, request: Request) -> Floats:
         edges, labels = _cells("init", start, self.std1)
-        if len(labels) > settings.levels and settings.restarts is None:
-            raise ValueError(f"init has {len(labels)} cells, but levels is {settings.levels}; raise levels")
+        if len(labels) > request.levels and request.restarts is None:
+            raise ValueError(f"init has {len(labels)} cells, but levels is {request.levels}; raise levels")
         return edges
 
     def _from_edges(self, found: Descent) -> Found:

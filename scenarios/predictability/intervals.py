@@ -8,7 +8,7 @@ from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.partition import best_intervals, cuts_of
 from ibnumba.kernels.predictability.centroids import fill_centroids
 from ibnumba.kernels.predictability.chains import cheapest_intervals
-from ibnumba.scenarios import checks
+from ibnumba.scenarios.core import checks
 
 # Running totals resolve errors down to some 1e-16 of the squared span; below this share, look again closer up.
 TRUSTED_SHARE = 1e-7

@@ -11,10 +11,11 @@ import numpy as np
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.predictability.alternation import encode, respond
 from ibnumba.kernels.predictability.moves import DRAWS, improve
-from ibnumba.scenarios import checks
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.progress import track
+from ibnumba.scenarios.core.racing import Heat, race
 from ibnumba.scenarios.predictability.intervals import candidate_labels, interval_labels, least_squares_cells
-from ibnumba.scenarios.predictability.settings import Settings
-from ibnumba.scenarios.progress import track
+from ibnumba.scenarios.predictability.request import Request
 
 CHARGE_SHARES = (1.0, 0.5, 0.2, 0.0)
 RANDOM_STARTS = 4
@@ -53,64 +54,70 @@ class Table:
     groups: Ints
     constant: float
 
-    def solve(self, weight: float, settings: Settings, hints: Sequence[Ints] = (), effort: float = 1.0) -> Labelling:
-        levels = self._levels(settings)
-        if settings.restarts is not None:
-            return self._restart(weight, settings, settings.restarts)
+    def solve(self, weight: float, request: Request, hints: Sequence[Ints] = (), effort: float = 1.0) -> Labelling:
+        levels = self._levels(request)
+        if request.restarts is not None:
+            return self._restart(weight, request, request.restarts)
         if weight == 0 and self._is_scalar:
             labels = least_squares_cells(self._positions, self._masses, levels).labels
             return Labelling(labels, np.array([self._state(labels).lagrangian(0.0)]), True)
-        rng, tol = np.random.default_rng(settings.seed), max(settings.tol, SCREENING_TOL)
-        starts = self._starts(weight, levels, hints, rng)
-        screened = sorted((state.alternate(weight, tol, settings.max_iterations) for state in starts), key=_value)
-        finalists = screened[: FINALISTS if self._sweeps(settings, 1.0) > AMPLE_SWEEPS else 1]
-        best = min((self._finish(found, weight, settings) for found in finalists), key=_value)
-        kicked = self.improve(best, weight, settings, effort=HINTED_EFFORT if hints else effort)
-        return self._finish(kicked, weight, settings) if _value(kicked) < _value(best) else best
+        starts = self._starts(weight, levels, hints, np.random.default_rng(request.seed))
+        screened = (
+            state.alternate(weight, max(request.tol, SCREENING_TOL), request.max_iterations) for state in starts
+        )
+        final = Heat(FINALISTS if self._sweeps(request, 1.0) > AMPLE_SWEEPS else 1, request.max_iterations)
+        best, *_ = race(
+            sorted(screened, key=_value),
+            [final],
+            lambda found, _: (self._finish(each, weight, request) for each in found),
+            _value,
+        )
+        kicked = self.improve(best, weight, request, effort=HINTED_EFFORT if hints else effort)
+        return self._finish(kicked, weight, request) if _value(kicked) < _value(best) else best
 
-    def descend(self, labels: Ints, weight: float, settings: Settings) -> Labelling:
+    def descend(self, labels: Ints, weight: float, request: Request) -> Labelling:
         """The local minimum next to `labels`."""
-        self._levels(settings)
-        if settings.restarts is not None:
-            return self._state(labels).alternate(weight, settings.tol, settings.max_iterations)
-        return self._finish(Labelling(labels, np.empty(0), False), weight, settings)
+        self._levels(request)
+        if request.restarts is not None:
+            return self._state(labels).alternate(weight, request.tol, request.max_iterations)
+        return self._finish(Labelling(labels, np.empty(0), False), weight, request)
 
     def improve(
-        self, start: Labelling, weight: float, settings: Settings, *, allowance: float = 0.0, effort: float = 0.0
+        self, start: Labelling, weight: float, request: Request, *, allowance: float = 0.0, effort: float = 0.0
     ) -> Labelling:
         """Exact moves from `start`, then kicks in proportion to `effort`. Errors up to `allowance` are free."""
         kicks = int(effort * min(KICKS_PER_BIN * len(self.joint), MOST_KICKS))
-        draws, labels = np.random.default_rng([settings.seed, 1]).random((kicks, DRAWS)), compact(start.labels)
-        sweeps = self._sweeps(settings, effort) if kicks else min(self._sweeps(settings, 1.0), settings.max_iterations)
-        problem = *self._rows, self.features.shape[1], self.groups, self._levels(settings)
+        draws, labels = np.random.default_rng([request.seed, 1]).random((kicks, DRAWS)), compact(start.labels)
+        sweeps = self._sweeps(request, effort) if kicks else min(self._sweeps(request, 1.0), request.max_iterations)
+        problem = *self._rows, self.features.shape[1], self.groups, self._levels(request)
         values, ended = improve(*problem, weight, allowance, self.scale, draws, sweeps, labels)
         return Labelling(labels, _extended(start.history, np.maximum(values + self.constant, 0.0)), ended)
 
-    def _finish(self, found: Labelling, weight: float, settings: Settings) -> Labelling:
+    def _finish(self, found: Labelling, weight: float, request: Request) -> Labelling:
         """Alternate first, as that is cheaper than exact moves, which a large table can afford only a few of."""
-        settled = self._state(found.labels).alternate(weight, settings.tol, settings.max_iterations)
-        moved = self.improve(settled._replace(history=_extended(found.history, settled.history)), weight, settings)
+        settled = self._state(found.labels).alternate(weight, request.tol, request.max_iterations)
+        moved = self.improve(settled._replace(history=_extended(found.history, settled.history)), weight, request)
         return moved._replace(converged=settled.converged or moved.converged)
 
-    def _sweeps(self, settings: Settings, effort: float) -> int:
-        each = len(self.joint) * (self._levels(settings) * (self.features.shape[1] + 4) + self.joint.shape[1])
+    def _sweeps(self, request: Request, effort: float) -> int:
+        each = len(self.joint) * (self._levels(request) * (self.features.shape[1] + 4) + self.joint.shape[1])
         return max(int(effort * CALL_WORK / each), 1)
 
-    def _levels(self, settings: Settings) -> int:
-        levels = min(settings.levels, len(self.joint))
+    def _levels(self, request: Request) -> int:
+        levels = min(request.levels, len(self.joint))
         checks.table_size("levels", (levels + 1) * max(len(self.joint), self.features.shape[1] + self.joint.shape[1]))
         return levels
 
-    def _restart(self, weight: float, settings: Settings, restarts: int) -> Labelling:
+    def _restart(self, weight: float, request: Request, restarts: int) -> Labelling:
         """The paper's procedure: Algorithm 1 from random codewords and a random estimator."""
-        rng, levels = np.random.default_rng(settings.seed), self._levels(settings)
+        rng, levels = np.random.default_rng(request.seed), self._levels(request)
 
         def run() -> Labelling:
             state = self._seeded(levels, self._masses, rng)
             state.guesses = rng.integers(levels, size=len(state.guesses))
-            return state.alternate(weight, settings.tol, settings.max_iterations)
+            return state.alternate(weight, request.tol, request.max_iterations)
 
-        return min((run() for _ in track(range(restarts), restarts, "restart", settings.progress)), key=_value)
+        return min((run() for _ in track(range(restarts), restarts, "restart", request.progress)), key=_value)
 
     def _intervals(self, weight: float, levels: int) -> Iterator[Ints]:
         """The best intervals of an ordering of the bins, with each cut charged for the errors across it."""

@@ -4,6 +4,8 @@ On a line the cells are intervals, and dynamic programming finds the global opti
 which is the PCQ search at weight 0.
 """
 
+from __future__ import annotations
+
 import dataclasses
 from typing import TYPE_CHECKING, Any
 
@@ -13,17 +15,18 @@ from numpy.typing import ArrayLike, NDArray
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.measured.lookup import MISSING
 from ibnumba.kernels.predictability.alternation import encode
-from ibnumba.scenarios import checks
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.curves import Series
+from ibnumba.scenarios.core.progress import Progress, track
+from ibnumba.scenarios.core.results import Result, text_table
 from ibnumba.scenarios.models.bins import midpoints
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.source import Source
-from ibnumba.scenarios.predictability.design import Series, point_text
+from ibnumba.scenarios.predictability.design import point_text
 from ibnumba.scenarios.predictability.distortion import SquaredError, as_vectors, shaped_like
 from ibnumba.scenarios.predictability.intervals import Cells, cells_of, least_squares_cells
 from ibnumba.scenarios.predictability.labelling import Labelling, Table, compact
-from ibnumba.scenarios.predictability.settings import Settings
-from ibnumba.scenarios.progress import Progress, track
-from ibnumba.scenarios.records import Result, text_table
+from ibnumba.scenarios.predictability.request import Request
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -89,7 +92,7 @@ class LloydMaxDesign(Result):
         table = text_table([*columns, "P(index)"], zip(*columns.values(), self.probabilities, strict=True))
         return f"{title}{'' if self.converged else ', not converged'}\n{table}"
 
-    def _draw(self, ax: "Axes") -> None:
+    def _draw(self, ax: Axes) -> None:
         codewords = as_vectors("codebook", self.codebook)
         if codewords.shape[1] > 1:
             ax.scatter(codewords[:, 0], codewords[:, 1], s=40 * self.levels * self.probabilities)
@@ -109,7 +112,7 @@ class LloydMaxCurve(Series):
         table = text_table(["codewords", "distortion"], [(design.levels, design.distortion) for design in self.designs])
         return f"Lloyd-Max codebooks{'' if self.converged else ', not all converged'}\n{table}"
 
-    def _draw(self, ax: "Axes") -> None:
+    def _draw(self, ax: Axes) -> None:
         ax.plot([design.levels for design in self.designs], self.distortions, marker=".")
         ax.set(xlabel="codewords", ylabel="mean squared error")
 
@@ -139,8 +142,8 @@ class LloydMax:
         if source.points is None:
             raise ValueError("source has no points; give them as Source(pmf, points=...)")
         self.source, self._progress = source, progress
-        self._settings = Settings.checked(levels, tol, max_iterations, rng, most=checks.MAX_TABLE_ENTRIES)
-        self.levels = self._settings.levels
+        self.levels = checks.count("levels", levels)
+        self._request = Request(tol, max_iterations, levels=self.levels).overridden(tol, max_iterations, rng)
         self._points, self._masses = as_vectors("points", source.points), source.pmf
         if not (seen := source.pmf > 1e-290).all():
             self._points, self._masses = self._points[seen], self._masses[seen]
@@ -153,7 +156,7 @@ class LloydMax:
         """The best codebook with at most `levels` codewords."""
         if self._init is None:
             return self._solve(self.levels)
-        return self._searched(self._table().descend(_nearest(self._points, self._init), 0.0, self._settings))
+        return self._searched(self._table().descend(_nearest(self._points, self._init), 0.0, self._request))
 
     def curve(self) -> LloydMaxCurve:
         """The best codebook of every size up to `levels`, or up to the number of points."""
@@ -166,8 +169,8 @@ class LloydMax:
         distinct, labels = np.unique(self._points, axis=0, return_inverse=True)
         if len(distinct) <= levels:
             return self._design(cells_of(self._points, self._masses, labels.ravel(), len(distinct)))
-        settings = dataclasses.replace(self._settings, levels=levels)
-        return self._searched(self._table().solve(0.0, settings, effort=KICK_EFFORT))
+        request = dataclasses.replace(self._request, levels=levels)
+        return self._searched(self._table().solve(0.0, request, effort=KICK_EFFORT))
 
     def _table(self) -> Table:
         measure, masses = self._measure, self._masses[:, None].copy()

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.predictability.design import PCQDesign
-from ibnumba.scenarios.predictability.settings import Found, Settings
+from ibnumba.scenarios.predictability.request import Found, Request
 
 
 class Model(ABC):
@@ -24,11 +24,11 @@ class Model(ABC):
         """The figures of the encoder, with the best estimator and codebook unless given."""
 
     @abstractmethod
-    def solve(self, weight: float, settings: Settings, hints: Sequence[Quantizer] = ()) -> Found:
+    def solve(self, weight: float, request: Request, hints: Sequence[Quantizer] = ()) -> Found:
         """The best encoder that a full search finds, with `hints` among its starts."""
 
     @abstractmethod
-    def descend(self, start: Quantizer, weight: float, settings: Settings) -> Found:
+    def descend(self, start: Quantizer, weight: float, request: Request) -> Found:
         """The local minimum next to `start`."""
 
 

@@ -1,11 +1,13 @@
 """Two agents that observe one state: the system model of the PCQ paper (section 2)."""
 
+from __future__ import annotations
+
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ibnumba.scenarios import checks
+from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.predictability.design import PCQDesign
 from ibnumba.scenarios.predictability.distortion import measure_for

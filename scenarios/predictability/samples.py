@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.models.bins import midpoints
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.models.binning import distinct_values, fine_edges
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.predictability.design import PCQDesign
 from ibnumba.scenarios.predictability.distortion import CostMatrix, as_vectors, measure_for
@@ -56,20 +56,15 @@ class Samples(NamedTuple):
 
 
 def bin_edges(readings: Floats, bins: int) -> Floats:
-    """Edges midway between readings. Half follow the frequencies, and half the range, so that tails get bins too."""
-    values, counts = np.unique(readings, return_counts=True)
-    middles = midpoints(values)
-    if len(values) > bins:
-        below, kept, last = counts.cumsum()[:-1], [], 0
-        progress = below / len(readings) + (middles - values[0]) / (values[-1] - values[0])
-        # The estimator would memorise a bin with a sample or two.
-        fewest = min(max(len(readings) // (10 * bins), FEWEST_IN_BIN), len(readings) // bins)
-        for place in np.unique(progress[:-1].searchsorted(np.arange(1, bins) * 2 / bins)):
-            if min(below[place] - last, len(readings) - below[place]) >= fewest:
-                kept.append(place)
-                last = below[place]
-        middles = middles[np.array(kept, np.int64)]
-    return checks.read_only(middles)
+    """The usual edges for samples, less those that leave a bin so empty that the estimator would memorise it."""
+    distinct, shares = distinct_values(readings)
+    edges, kept, last = fine_edges(distinct, shares, bins), [], 0
+    fewest = min(max(len(readings) // (10 * bins), FEWEST_IN_BIN), len(readings) // bins) * (len(distinct) > bins)
+    for edge, below in zip(edges, np.sort(readings).searchsorted(edges), strict=True):
+        if min(below - last, len(readings) - below) >= fewest:
+            kept.append(edge)
+            last = below
+    return checks.read_only(np.array(kept))
 
 
 def _middle_readings(readings: Floats, edges: Floats) -> Floats:

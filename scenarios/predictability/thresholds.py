@@ -5,7 +5,6 @@ the other levels are shared among the gaps between those. Lattices of several sp
 single thresholds from gap to gap settles the second.
 """
 
-import itertools
 import statistics
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from ibnumba.kernels.arrays import Floats
 from ibnumba.kernels.predictability.lattice import lattice
 from ibnumba.kernels.predictability.newton import refine
 from ibnumba.kernels.predictability.normal import FAR, likeliest_cells
+from ibnumba.scenarios.core.racing import Heat, race
 
 SPACINGS = 0.92 * 1.12 ** np.arange(9)  # Times the spacing that is best when the noise is small.
 SCREENING_STEPS = 3
@@ -61,15 +61,19 @@ class ThresholdSearch:
             return self.descend(_companded(self.levels))
         starts = edges_around(np.empty(0)), _companded(self.levels), *hints
         found = [self.descend(start, RACING_TOL) for start in starts] + self._race(self._lattices(), FINALISTS)
-        return self._resume(self._exchanged(min(found, key=_value)), 0.0)
+        return self._resume(self._exchanged(min(found, key=_value)), 0.0, self.max_iterations)
 
     def _race(self, starts: Iterable[Floats], finalists: int) -> list[Descent]:
         """A few steps from every start, and most of the descent from the most promising."""
-        screened = _distinct(self.descend(start, RACING_TOL, SCREENING_STEPS) for start in starts)
-        return sorted((self._resume(found, RACING_TOL) for found in screened[:finalists]), key=_value)
+        heats = Heat(None, SCREENING_STEPS), Heat(finalists, self.max_iterations)
 
-    def _resume(self, found: Descent, tol: float) -> Descent:
-        rest = self.descend(found.edges, tol, self.max_iterations - len(found.history) + 1)
+        def advance(descents: list[Descent], steps: int) -> list[Descent]:
+            return [self._resume(found, RACING_TOL, steps) for found in descents]
+
+        return race((Descent(start, np.zeros(1), False) for start in starts), heats, advance, _value, same=SAME_MINIMUM)
+
+    def _resume(self, found: Descent, tol: float, steps: int) -> Descent:
+        rest = self.descend(found.edges, tol, min(steps, self.max_iterations - len(found.history) + 1))
         return Descent(rest.edges, np.concatenate((found.history[:-1], rest.history)), rest.converged)
 
     def _lattices(self) -> Iterator[Floats]:
@@ -118,12 +122,6 @@ def _respread(edges: Floats, first: int, last: int, margin: float, count: int) -
     low, high = edges[first] - margin, edges[last] + margin
     spread = [low + (high - low) * i / max(count - 1, 1) for i in range(count)]
     return np.concatenate((edges[:first], spread, edges[last + 1 :]))
-
-
-def _distinct(descents: Iterable[Descent]) -> list[Descent]:
-    """By rising value, without repeats and mirror images."""
-    ranked = sorted(descents, key=_value)
-    return ranked[:1] + [b for a, b in itertools.pairwise(ranked) if b.value > (1 + SAME_MINIMUM) * a.value]
 
 
 def _value(descent: Descent) -> float:

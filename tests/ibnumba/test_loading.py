@@ -8,8 +8,9 @@ import pytest
 from matplotlib.figure import Figure
 
 import ibnumba as ib
-from ibnumba.scenarios import storage
-from ibnumba.scenarios.records import Record, Result
+from ibnumba.scenarios.core import storage
+from ibnumba.scenarios.core.records import Record
+from ibnumba.scenarios.core.results import Result
 
 SAVED = Path(__file__).parents[1] / "saved"
 FILES = sorted(SAVED.glob("*.json"))

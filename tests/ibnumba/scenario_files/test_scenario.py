@@ -11,7 +11,7 @@ from scipy import stats
 import ibnumba as ib
 from ibnumba.scenario_files.reading import filled_in, read
 from ibnumba.scenario_files.scenario import DRIVERS, Plan, solve
-from ibnumba.scenarios.storage import encode
+from ibnumba.scenarios.core.storage import encode
 from ibnumba.sweeps.grid import points_of, scenarios_at
 
 ASK = ib.Source.ask(4)

@@ -3,9 +3,10 @@ import pytest
 
 from ibnumba.kernels.bottleneck.subsets import subset_entropies
 from ibnumba.scenarios.bottleneck import paper
-from ibnumba.scenarios.bottleneck.problem import Goal, Observation, Problem, Stop
+from ibnumba.scenarios.bottleneck.problem import Goal, Observation, Problem
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.bottleneck.soft import Ascents
+from ibnumba.scenarios.core.racing import Settings
 from tests import reference
 
 
@@ -30,7 +31,7 @@ def test_one_step_of_each_solver_is_the_papers_update(states, bins, sides, level
     problem = Problem(Observation(prior, channel), Side.of(prior, side), levels)
     expected = step_by_definition(prior, channel, side, mapping, 0.1)
     np.testing.assert_allclose(paper.step(problem, mapping.T.copy(), 0.1).T, expected, atol=1e-13)
-    ascents = Ascents(problem, [Goal(beta=0.1)], Stop(0, 1), (channel @ mapping).T[None, None])
+    ascents = Ascents(problem, [Goal(beta=0.1)], Settings(0, 1), (channel @ mapping).T[None, None])
     np.testing.assert_allclose(next(ascents.finish(np.zeros(1, np.int64))).mapping, expected, atol=1e-13)
 
 

@@ -5,7 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import ibnumba as ib
-from ibnumba.scenarios.storage import encode
+from ibnumba.scenarios.core.storage import encode
 
 SAVED = Path(__file__).parents[2] / "saved"
 PAIR = ib.AgentPair.gaussian(snr1_db=30, snr2_db=20)

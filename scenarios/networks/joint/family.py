@@ -13,7 +13,7 @@ from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.bottleneck.subsets import subset_entropies
 from ibnumba.kernels.elementary import LN2
 from ibnumba.scenarios.bottleneck.problem import Observation
-from ibnumba.scenarios.information import floored_log
+from ibnumba.scenarios.core.information import floored_log
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.networks.region import all_entropies, stacked
 

@@ -1,13 +1,15 @@
 """A trade-off between rate and relevance or distortion, as one design for each budget."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.records import Result, text_table
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.results import Result, text_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,7 +22,33 @@ def checked_budgets(name: str, budgets: ArrayLike) -> Floats:
     return array
 
 
-class Curve(Result):
+class Series(Result):
+    """A result that consists of several designs."""
+
+    designs: tuple[Any, ...]
+
+    @property
+    def relevances(self) -> Floats:
+        """The relevance of each design, if they have one."""
+        return np.array([design.relevance for design in self.designs])
+
+    @property
+    def distortions(self) -> Floats:
+        """The distortion of each design, if they have one."""
+        return np.array([design.distortion for design in self.designs])
+
+    @property
+    def history(self) -> Floats:
+        """The objective of each design."""
+        return np.array([getattr(design, getattr(self, "objective", "distortion")) for design in self.designs])
+
+    @property
+    def converged(self) -> bool:
+        """Whether all designs are."""
+        return all(design.converged for design in self.designs)
+
+
+class Curve(Series):
     """Designs along a trade-off.
 
     Attributes:
@@ -30,36 +58,13 @@ class Curve(Result):
     """
 
     budgets: Floats
-    designs: tuple[Any, ...]
     objective: str = "relevance"
-
-    @property
-    def relevances(self) -> Floats:
-        return self._column("relevance")
-
-    @property
-    def distortions(self) -> Floats:
-        return self._column("distortion")
-
-    @property
-    def history(self) -> Floats:
-        """The objective of each design."""
-        return self._column(self.objective)
-
-    @property
-    def converged(self) -> bool:
-        return all(design.converged for design in self.designs)
-
-    def _column(self, field: str) -> Floats:
-        if field != self.objective:
-            raise AttributeError(f"this curve has {self.objective}s, not {field}s")
-        return np.array([getattr(design, field) for design in self.designs])
 
     def _describe(self) -> str:
         table = text_table(["budget", self.objective], zip(self.budgets, self.history, strict=True))
         return f"Curve of {len(self.designs)} designs{'' if self.converged else ', not all converged'}\n{table}"
 
-    def _draw(self, ax: "Axes") -> None:
+    def _draw(self, ax: Axes) -> None:
         order = self.budgets.argsort()
         ax.plot(self.budgets[order], self.history[order], marker=".")
         ax.set(xlabel="rate budget (bit)", ylabel="relevance (bit)" if self.objective == "relevance" else "distortion")

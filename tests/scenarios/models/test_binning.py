@@ -1,6 +1,6 @@
 import numpy as np
 
-from ibnumba.scenarios.measured.binning import distinct_values, equal_frequency_edges, fine_edges
+from ibnumba.scenarios.models.binning import distinct_values, equal_frequency_edges, fine_edges
 
 
 def test_equal_frequency_edges_are_the_quantiles():

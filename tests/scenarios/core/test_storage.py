@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ibnumba as ib
-from ibnumba.scenarios import storage
+from ibnumba.scenarios.core import storage
 
 
 @pytest.fixture

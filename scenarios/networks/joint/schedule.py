@@ -7,11 +7,11 @@ Its prices name the next corner worth adding: the one that decodes the dearest s
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats
+from ibnumba.scenarios.core.information import ROUNDING
 from ibnumba.scenarios.networks.region import RateRegion
 
 Schedule = tuple[tuple[tuple[int, ...], float], ...]
 
-ROUNDING = 1e-11
 MAX_CORNERS = 500
 
 

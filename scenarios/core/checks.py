@@ -15,7 +15,7 @@ from ibnumba.kernels.arrays import Floats, Ints
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 MAX_TABLE_ENTRIES = 2**27
-ROUNDING = 1e-5  # Wide enough for float32 and for six printed digits.
+SUM_SLACK = 1e-5  # Wide enough for float32 and for six printed digits.
 
 
 @contextmanager
@@ -72,7 +72,7 @@ def pmf(name: str, value: ArrayLike, *, ndim: int, conditional: bool = False) ->
         sums = table.sum(axis=-1 if conditional else None, keepdims=True)
     misses = np.abs(sums - 1).ravel()
     worst = int(misses.argmax())
-    if misses[worst] > ROUNDING:
+    if misses[worst] > SUM_SLACK:
         part = f"row {worst} of {name}" if conditional else name
         cure = "index it [condition, outcome] and divide each row by its sum" if conditional else "divide it by its sum"
         raise ValueError(f"{part} sums to {sums.flat[worst]:.8g}, not 1; {cure}")

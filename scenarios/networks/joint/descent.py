@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
-from ibnumba.scenarios.bottleneck.problem import Stop
-from ibnumba.scenarios.joint.family import Family
+from ibnumba.scenarios.core.racing import Settings
+from ibnumba.scenarios.networks.joint.family import Family
 from ibnumba.scenarios.networks.region import memberships
 
 FIRST_STIFFNESS = 10.0
@@ -84,7 +84,7 @@ class Descent:
         """The objective that is to be expected once the constraints hold."""
         return float(self.multipliers @ self.excesses)
 
-    def advance(self, steps: int, stop: Stop) -> None:
+    def advance(self, steps: int, stop: Settings) -> None:
         """Minimise at fixed multipliers, then update them."""
         from scipy.optimize import minimize
 

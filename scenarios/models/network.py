@@ -1,25 +1,23 @@
 """The CEO problem's model: sensors that observe one source independently and report to one receiver."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios import checks
-from ibnumba.scenarios.bottleneck.problem import Solution
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.records import Record
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.sensor import Sensor
 from ibnumba.scenarios.models.source import Source
-from ibnumba.scenarios.networks import scoring
-from ibnumba.scenarios.networks.chain import MAX_LOSS
-from ibnumba.scenarios.networks.design import NetworkDesign
-from ibnumba.scenarios.networks.readings import chain_of_readings
-from ibnumba.scenarios.networks.region import RateRegion, rate_region
-from ibnumba.scenarios.records import Record
 
 MAX_SENSORS = 100_000
+MAX_LOSS = 0.01  # Bits between guaranteed bounds, by default.
 
 
 class Network(Record):
@@ -60,7 +58,7 @@ class Network(Record):
         bins: int | None = None,
         state_bins: int | None = None,
         discount: bool = True,
-    ) -> "Network":
+    ) -> Network:
         """The network that measured rows show, with the states in sorted order.
 
         Args:
@@ -73,10 +71,9 @@ class Network(Record):
             discount: weaken the channels of sensors that repeat each other, so that the receiver does not count their
                 evidence twice. If False, each channel is that sensor's own p(y|x).
         """
-        from ibnumba.scenarios.measured.samples import Samples  # It designs pilot quantizers for a Network.
+        from ibnumba.scenarios.measured.samples import network_from_samples
 
-        samples = Samples.checked(states, readings, names, state_bins)
-        return samples.network(levels, capacity, bins=bins, discount=discount)
+        return network_from_samples(states, readings, levels, capacity, names, bins, state_bins, discount)
 
     def __repr__(self) -> str:
         return f"Network({self.source.states} states, {len(self.sensors)} sensors)"
@@ -93,24 +90,24 @@ class Network(Record):
 
     def evaluate(
         self, quantizers: Sequence[Quantizer], *, order: Sequence[int] | None = None, max_loss: float = MAX_LOSS
-    ) -> NetworkDesign:
+    ) -> Any:
         """Score any quantizers, decoded in `order`. Capacities are shown, not enforced.
 
         A threshold between two edges of a channel's bins moves to the nearer one, and the result holds the quantizers
         as scored. To score it where it is, give the channel that edge.
         """
-        solutions = [Solution.given(each) for each in scoring.checked_quantizers("quantizers", self, quantizers)]
-        order = scoring.checked_order(order, len(self.sensors))
-        walk = scoring.walk_through(self, solutions, order, checks.number("max_loss", max_loss, low=0), progress=True)
-        return scoring.report("given", self, walk)
+        from ibnumba.scenarios.networks.scoring import evaluate
+
+        return evaluate(self, quantizers, order, max_loss)
 
     def ceiling(self, *, max_loss: float = MAX_LOSS) -> tuple[float, float]:
         """Bounds (low, high) on I(X; Y_1..Y_M), which no quantizers exceed. Warns if wider than `max_loss`."""
-        channels, max_loss = [sensor.channel for sensor in self.sensors], checks.number("max_loss", max_loss, low=0)
-        bounds = chain_of_readings(self.source.pmf, channels, max_loss).bounds
-        scoring.warn_if_wide(bounds, max_loss)
-        return bounds
+        from ibnumba.scenarios.networks.readings import ceiling
 
-    def region(self, quantizers: Sequence[Quantizer]) -> RateRegion:
+        return ceiling(self, max_loss)
+
+    def region(self, quantizers: Sequence[Quantizer]) -> Any:
         """The bounds (9) to (12) of the CEO paper for these quantizers, over every subset of sensors."""
-        return rate_region(self, scoring.checked_quantizers("quantizers", self, quantizers))
+        from ibnumba.scenarios.networks.region import rate_region
+
+        return rate_region(self, quantizers)

@@ -6,7 +6,7 @@ from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.elementary import TINY
 from ibnumba.kernels.tables import channel_entropies, pool_columns, row_entropies
 
-ROUNDING = 1e-14
+ROUNDING = 1e-12  # Amounts of information that differ by less are the same.
 
 
 def settled(bits: float) -> float:

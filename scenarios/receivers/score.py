@@ -1,5 +1,7 @@
 """How well a receiver does on rows whose true states are known, be they simulated or measured."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -9,8 +11,8 @@ from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.elementary import TINY
+from ibnumba.scenarios.core.results import Result, text_table
 from ibnumba.scenarios.models.source import StateName
-from ibnumba.scenarios.records import Result, text_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,7 +57,7 @@ class Score(Result):
         table = text_table(["figure", "mean", "standard error"], [row for row in rows if row[1] is not None])
         return f"Score on {self.rows:,} rows; information in bits\n{table}"
 
-    def _draw(self, ax: "Axes") -> None:
+    def _draw(self, ax: Axes) -> None:
         places = np.arange(len(self.states))
         ax.bar(places, self.state_errors / np.maximum(self.state_rows, 1))
         if len(places) <= MAX_LABELLED:

@@ -1,5 +1,7 @@
 """Joint design: problem (13) of the CEO paper itself, of which greedy design reaches only the corners."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,23 +9,23 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ibnumba.scenarios import checks
 from ibnumba.scenarios.bottleneck.problem import Goal, Problem
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.bottleneck.solver import Solver
-from ibnumba.scenarios.curves import Curve
-from ibnumba.scenarios.joint.race import Race, Winner
-from ibnumba.scenarios.joint.schedule import schedule_within
+from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.curves import Curve
+from ibnumba.scenarios.core.progress import Progress
+from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.networks import orders
 from ibnumba.scenarios.networks.budgets import curve_over_totals, with_own_capacities
 from ibnumba.scenarios.networks.chain import Chain, Scheme
 from ibnumba.scenarios.networks.design import NetworkDesign
-from ibnumba.scenarios.networks.network import Network
+from ibnumba.scenarios.networks.joint.race import Race, Winner
+from ibnumba.scenarios.networks.joint.schedule import schedule_within
 from ibnumba.scenarios.networks.region import check_subsets, rate_region, subset_capacities
-from ibnumba.scenarios.networks.scoring import Walk, observations, report
+from ibnumba.scenarios.networks.scoring import Walk, evaluate, observations, report
 from ibnumba.scenarios.networks.turns import Turns, checked_setup
-from ibnumba.scenarios.progress import Progress
 
 MAX_SENSORS = 14
 MAX_OUTCOMES = 4**10
@@ -150,7 +152,7 @@ def _followed(before: NetworkDesign | None, network: Network, found: Winner | Ne
     """The joint design of feasible quantizers, as the next entry in the history of the design `before`."""
     order = found.order if isinstance(found, NetworkDesign) else tuple(range(len(network.sensors)))
     schedule, rates = schedule_within(rate_region(network, found.quantizers), network.capacities, order)
-    design = network.evaluate(found.quantizers, order=schedule[0][0])
+    design = evaluate(network, found.quantizers, schedule[0][0], 1.0)
     history = np.append([] if before is None else before.history, design.relevance)
     return replace(
         design, method="joint", rates=rates, betas=found.betas, schedule=schedule, converged=found.converged,

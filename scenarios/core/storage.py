@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ibnumba.scenarios.records import Record, Result
+from ibnumba.scenarios.core.records import Record
 
 FORMAT = "ibnumba"
 VERSION = 1
@@ -42,7 +42,7 @@ def write_text(path: str | os.PathLike[str], text: str | Iterable[str]) -> None:
             draft.unlink()
 
 
-def write(result: Result, path: str | os.PathLike[str]) -> None:
+def write(result: Record, path: str | os.PathLike[str]) -> None:
     content = encode(result)
     document = {"format": FORMAT, "version": VERSION, "sha256": _checksum(content), "result": content}
     write_text(path, json.dumps(document, allow_nan=False) + "\n")
@@ -63,7 +63,7 @@ def read(path: str | os.PathLike[str], class_named: Callable[[str], type[Record]
         raise ValueError(f"{path} is damaged: it has changed since it was saved; save the design again")
     try:
         result = _decode(document["result"], class_named)
-        if not isinstance(result, Result):
+        if not hasattr(result, "save"):
             raise TypeError("it holds no result")
         repr(result)  # Reads most fields, so that one of the wrong type shows here and not later.
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:

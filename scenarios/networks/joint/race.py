@@ -6,18 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios.bottleneck.problem import Problem, Stop
+from ibnumba.scenarios.bottleneck.problem import Problem
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.bottleneck.solver import LEAST_CAPACITY
-from ibnumba.scenarios.joint.descent import Descent, Program
-from ibnumba.scenarios.joint.family import Family
+from ibnumba.scenarios.core.progress import Progress, track
+from ibnumba.scenarios.core.racing import Heat, Settings, race
+from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.sensor import Sensor
 from ibnumba.scenarios.networks.design import NetworkDesign
-from ibnumba.scenarios.networks.network import Network
+from ibnumba.scenarios.networks.joint.descent import Descent, Program
+from ibnumba.scenarios.networks.joint.family import Family
 from ibnumba.scenarios.networks.region import subset_capacities
 from ibnumba.scenarios.networks.scoring import observations
-from ibnumba.scenarios.progress import Progress, track
 
 # In each round, the best so many starts take so many more steps.
 HEATS = ((None, 40), (None, 40), (3, 60), (2, 60))
@@ -35,7 +36,7 @@ class Winner(NamedTuple):
 class Race(NamedTuple):
     """With `init`, that is the only start."""
 
-    stop: Stop
+    stop: Settings
     seed: int
     init: Sequence[Quantizer] | None
 
@@ -67,13 +68,14 @@ class Race(NamedTuple):
         return [*(family.fitted(each, SOFT) for each in (cells, *spread)), family.fitted(spread[0], FIRM)]
 
     def _best(self, descents: list[Descent], progress: Progress) -> Descent:
-        for survivors, steps in track(HEATS + FINALS, len(HEATS + FINALS), "round", progress):
-            descents = descents[:survivors]
-            running = [each for each in descents if each.steps < self.stop.max_iterations and not each.converged]
-            for descent in running:
-                descent.advance(steps, self.stop)
-            descents.sort(key=lambda descent: descent.merit)
-        return descents[0]
+        def advance(descents: list[Descent], steps: int) -> list[Descent]:
+            for descent in descents:
+                if descent.steps < self.stop.max_iterations and not descent.converged:
+                    descent.advance(steps, self.stop)
+            return descents
+
+        heats = track([Heat(*heat) for heat in HEATS + FINALS], len(HEATS + FINALS), "round", progress)
+        return race(descents, heats, advance, lambda descent: descent.merit)[0]
 
 
 def _useful_levels(sensor: Sensor) -> int:

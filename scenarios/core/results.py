@@ -1,39 +1,18 @@
-"""The bases of models and results: frozen dataclasses whose fields are what a saved file holds."""
+"""The base of all results, which print, plot and save."""
 
-import dataclasses
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Self, dataclass_transform
+from typing import TYPE_CHECKING
 
-import numpy as np
+from ibnumba.scenarios.core import storage
+from ibnumba.scenarios.core.records import Record
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_PRINTED_ROWS = 14
-
-
-@dataclass_transform(frozen_default=True, eq_default=False, kw_only_default=True)
-class Record:
-    """Subclasses are frozen dataclasses with read-only arrays. One that validates writes its own `__init__`."""
-
-    def __init_subclass__(cls) -> None:
-        dataclasses.dataclass(cls, init="__init__" not in vars(cls), frozen=True, eq=False, repr=False, kw_only=True)
-
-    def __post_init__(self) -> None:
-        for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                value.setflags(write=False)
-
-    def _set(self, **fields: object) -> None:
-        vars(self).update(fields)
-
-    def _fields(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
-
-    @classmethod
-    def _from_fields(cls, fields: dict[str, Any]) -> Self:
-        return cls(**fields)
 
 
 class Result(Record):
@@ -42,7 +21,7 @@ class Result(Record):
     def __repr__(self) -> str:
         return self._describe()
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw on `ax`, or on a new figure, and return the axes."""
         ax = given_or_new(ax)
         self._draw(ax)
@@ -50,18 +29,16 @@ class Result(Record):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a JSON file that `ibnumba.load` reads back exactly."""
-        from ibnumba.scenarios import storage
-
         storage.write(self, path)
 
     def _describe(self) -> str:
         raise NotImplementedError
 
-    def _draw(self, ax: "Axes") -> None:
+    def _draw(self, ax: Axes) -> None:
         raise NotImplementedError
 
 
-def given_or_new(ax: "Axes | None") -> "Axes":
+def given_or_new(ax: Axes | None) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 

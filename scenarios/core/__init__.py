@@ -1,0 +1,1 @@
+"""What every scenario stands on: checks, records and their storage, curves, progress, and races of starts."""

@@ -1,0 +1,1 @@
+"""From the indices received to posteriors, and how good those are."""

@@ -1,0 +1,45 @@
+"""Bayes' rule on a model: p(state | z) ~ p(state) prod_m p(z_m | state), summed over the states of each target."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.measured import fusion
+from ibnumba.kernels.tables import pool_columns
+from ibnumba.scenarios.core.batches import batches
+from ibnumba.scenarios.core.information import floored_log
+from ibnumba.scenarios.models.bins import starts_of
+from ibnumba.scenarios.models.source import Source
+from ibnumba.scenarios.receivers.receiver import Receiver
+
+
+class BayesReceiver(Receiver):
+    """For sensors that are independent given the state.
+
+    A probability of 0 counts as 1e-300, so symbols that contradict each other leave the states that the fewest of them
+    rule out.
+
+    Attributes:
+        tables: for each sensor, p(received symbol | state), shape (states, symbols).
+        wanted: the target of each state; None if the target is the whole state.
+        log_prior, logs: ln p(state), and the logarithms of all tables stacked as [symbol, state].
+    """
+
+    def __init__(self, target: Source, prior: Floats, tables: Sequence[Floats], wanted: Ints | None = None) -> None:
+        self.target, self.tables, self.wanted = target, tables, wanted
+        self.log_prior, self.starts = floored_log(prior), starts_of(table.shape[1] for table in tables)
+        self.logs = np.ascontiguousarray(floored_log(np.concatenate(tables, axis=1)).T)
+
+    def _posteriors(self, symbols: Ints) -> tuple[Floats, int]:
+        if self.wanted is None:
+            return self._of_states(symbols)
+        posteriors, strays = np.empty((len(symbols), self.target.states)), 0
+        for rows in batches(len(symbols), 256 * len(self.log_prior)):  # Small, as the states may be many.
+            of_states, own_strays = self._of_states(symbols[rows])
+            posteriors[rows], strays = pool_columns(of_states, self.wanted, self.target.states), strays + own_strays
+        return posteriors, strays
+
+    def _of_states(self, symbols: Ints) -> tuple[Floats, int]:
+        posteriors = np.empty((len(symbols), len(self.log_prior)))
+        return posteriors, fusion.fuse(symbols, self.log_prior, self.logs, self.starts, posteriors.reshape(-1))
