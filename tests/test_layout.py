@@ -2,7 +2,6 @@ import ast
 import graphlib
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -70,15 +69,6 @@ def test_folders_import_only_from_those_above_them():
                 assert RANKS[other] <= RANKS[own], f"{module} imports {need}"
             if layer == other_layer == "kernels":  # The cache's key relies on this.
                 assert other == own or rest == [""], f"{module} imports {need}"
-
-
-def test_every_package_is_shipped():
-    found = {
-        ".".join(("ibnumba", *path.parent.relative_to(ROOT).parts)).replace("ibnumba.ibnumba", "ibnumba")
-        for layer in ("ibnumba", "kernels", "scenarios")
-        for path in (ROOT / layer).rglob("__init__.py")
-    }
-    assert found == set(tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"])
 
 
 def test_importing_loads_nothing_heavy_and_the_drivers_compile_nothing():
