@@ -1,6 +1,6 @@
 """Array types. A kernel's annotations are its one compiled signature: C order, read-only unless named Out."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,9 @@ Ints = NDArray[np.int64]
 
 
 class Layout(NamedTuple):
-    dtype: str
+    """`dtype` is a name, or the NumPy dtype of a structured array."""
+
+    dtype: str | np.dtype[Any]
     ndim: int
     writable: bool = False
 

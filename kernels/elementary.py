@@ -3,7 +3,8 @@
 import math
 from typing import Any
 
-from numba import types
+import numpy as np
+from numba import config, types
 from numba.extending import intrinsic
 
 from ibnumba.kernels.jit import inline
@@ -20,6 +21,9 @@ EXP_SERIES = tuple(1 / math.factorial(power) for power in range(14))
 
 
 def _reinterpret(source: Any, target: Any) -> Any:
+    if config.DISABLE_JIT:
+        return lambda value: np.dtype(source.name).type(value).view(target.name)
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(target))
 

@@ -5,7 +5,6 @@
 """
 
 import functools
-import inspect
 import os
 import threading
 import time
@@ -13,12 +12,14 @@ import types
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
 
-from ibnumba.kernels.cache import attach_cache
+from ibnumba.kernels.cache import compile_cached, sources_digest
+from ibnumba.kernels.signatures import interpreted, signature_of
 
 __all__ = ["Kernel", "helper", "inline", "inspectors", "kernel", "observers", "prange", "registry", "threads_allowed"]
 
@@ -33,7 +34,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Sums vectorise only with reassoc. The other fast-math flags break infinities or tiny normalisers.
 OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc"}, "no_cfunc_wrapper": True}
-SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 # Rough count of arithmetic operations below which waking the threads gains nothing on a busy machine.
 PARALLEL_WORK = 12_000_000
 
@@ -59,27 +59,33 @@ class Kernel(Generic[P, R]):
         self.name = f"{function.__module__.removeprefix('ibnumba.kernels.')}.{function.__name__}"
         self.work = work
         self._twins: dict[bool, Callable[P, R]] = {}
+        # Taken on import, so that a later edit cannot lend its digest to this code.
+        source = Path(function.__code__.co_filename)
+        self._sources = sources_digest(source.parent) if source.is_file() else None
         registry.append(self)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        parallel = self.work is not None and self.work(*args, **kwargs) >= PARALLEL_WORK
-        parallel = parallel and threads_allowed.get() and _thread_pool.acquire(blocking=False)
-        try:
-            if not observers:
-                return self.twin(parallel)(*args, **kwargs)
-            for inspector in inspectors:
-                inspector(self, args, kwargs)
-            start = time.perf_counter()
-            compiled = self.twin(parallel)
-            ready = time.perf_counter()
-            result = compiled(*args, **kwargs)
-            done = time.perf_counter()
-            for observer in observers:
-                observer(self, ready - start, done - ready)
-            return result
-        finally:
-            if parallel:
+        work = self.work
+        if work is not None and work(*args, **kwargs) >= PARALLEL_WORK and _claim_threads():
+            try:
+                return self._observed(True, args, kwargs)
+            finally:
                 _thread_pool.release()
+        if observers or not (serial := self._twins.get(False)):
+            return self._observed(False, args, kwargs)
+        return serial(*args, **kwargs)
+
+    def _observed(self, parallel: bool, args: tuple[Any, ...], kwargs: dict[str, Any]) -> R:
+        for inspector in inspectors:
+            inspector(self, args, kwargs)
+        start = time.perf_counter()
+        compiled: Callable[..., R] = self.twin(parallel)
+        ready = time.perf_counter()
+        result = compiled(*args, **kwargs)
+        done = time.perf_counter()
+        for observer in observers:
+            observer(self, ready - start, done - ready)
+        return result
 
     def twin(self, parallel: bool) -> Callable[P, R]:
         if parallel not in self._twins:
@@ -90,16 +96,18 @@ class Kernel(Generic[P, R]):
 
     def compile(self, parallel: bool, *, cache: bool = True) -> Any:
         """A new Numba dispatcher. Only one compiled without the cache can show its assembly."""
+        if numba.config.DISABLE_JIT:
+            return interpreted(self.function)
         function = types.FunctionType(self.function.__code__, self.function.__globals__)
         function.__qualname__ += "_parallel" if parallel else "_serial"
         # Only explicit prange loops go parallel, so that no sum depends on the number of threads.
         implicit = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion")
         loops = dict.fromkeys(implicit, False) | {"prange": True}
         dispatcher = numba.njit(parallel=loops if parallel else False, nogil=True, **OPTIONS)(function)
-        if cache:
-            attach_cache(dispatcher)
-        parameters = inspect.signature(self.function).parameters.values()
-        dispatcher.compile(tuple(_numba_type(parameter.annotation) for parameter in parameters))
+        if cache and self._sources:
+            compile_cached(dispatcher, signature_of(self.function), self._sources)
+        else:
+            dispatcher.compile(signature_of(self.function))
         dispatcher.disable_compile()
         return dispatcher
 
@@ -120,13 +128,17 @@ def inline(function: F) -> F:
     return cast(F, register_jitable(_nrt=False, forceinline=True, **options)(function))
 
 
-def _numba_type(annotation: Any) -> Any:
-    if annotation in SCALARS:
-        return SCALARS[annotation]
-    if hasattr(annotation, "_fields"):
-        return numba.types.BaseTuple.from_types(list(map(_numba_type, annotation.__annotations__.values())), annotation)
-    (layout,) = annotation.__metadata__
-    return numba.types.Array(getattr(numba, layout.dtype), layout.ndim, "C", readonly=not layout.writable)
+def _claim_threads() -> bool:
+    """Take the thread pool, if it is free and has more than one thread."""
+    if not (threads_allowed.get() and numba.config.NUMBA_NUM_THREADS > 1 and _thread_pool.acquire(blocking=False)):
+        return False
+    has_several = False
+    try:
+        has_several = int(numba.get_num_threads()) > 1
+    finally:
+        if not has_several:
+            _thread_pool.release()
+    return has_several
 
 
 def _enter_child() -> None:

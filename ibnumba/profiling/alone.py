@@ -169,10 +169,16 @@ def _best_seconds(function: Callable[..., Any], arguments: list[Any]) -> float:
 
 
 def copies(arguments: Sequence[Any]) -> list[Any]:
-    return [each.copy() if isinstance(each, np.ndarray) else each for each in arguments]
+    return [_copy(each) for each in arguments]
+
+
+def _copy(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(_copy, value))
+    return value.copy() if isinstance(value, np.ndarray) else value
 
 
 def _entries(value: Any) -> int:
     if isinstance(value, list | tuple):
         return sum(map(_entries, value))
-    return value.size if isinstance(value, np.ndarray) else 0
+    return value.size * len(value.dtype.names or [None]) if isinstance(value, np.ndarray) else 0

@@ -19,9 +19,14 @@ def calls():
 def effects(function, arguments):
     """All that a call returns or writes."""
     arguments = copies(arguments)
-    result = function(*arguments)
-    results = result if isinstance(result, tuple) else () if result is None else (result,)
-    return [np.asarray(each) for each in (*results, *arguments)]
+    return leaves((function(*arguments), *arguments))
+
+
+def leaves(value):
+    """The plain arrays and numbers within tuples and structured arrays."""
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        value = tuple(value[name] for name in value.dtype.names)
+    return [leaf for each in value for leaf in leaves(each)] if isinstance(value, tuple) else [value]
 
 
 @pytest.mark.parametrize("kernel", PARALLEL, ids=lambda kernel: kernel.name)
