@@ -1,20 +1,35 @@
 """The PCQ alternation on a table p(y1, y2).
 
-Each bin y1 has a row of features, and a cell is known by the sum of its bins' rows. With no `groups` the row is
-p(y1) (1, E[X | y1]), and a cell's squared error is -|moment|^2 / mass up to a constant. Otherwise the row holds the
-expected cost of each candidate, `groups` bounds the candidates for each coordinate, and a cell takes the cheapest of
-each group. Either way a codeword's cost for a bin is linear in the row, and a codeword is held as those coefficients.
+A codeword's cost for a bin is linear in the bin's features, and a codeword is held as those coefficients.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ibnumba.kernels.arrays import Floats, Ints, IntVector, Matrix, OutIntVector, OutMatrix, Vector
+from ibnumba.kernels.arrays import Floats, Ints, IntVector, Matrix, OutIntVector, OutMatrix
 from ibnumba.kernels.elementary import TINY
 from ibnumba.kernels.jit import helper, kernel, prange
+from ibnumba.kernels.predictability.bins import SQUARED, Bins
 from ibnumba.kernels.rows import keep_least, mix_rows
 
 BLOCK = 128
 MAX_DENSE = 16
+
+
+class Columns(NamedTuple):
+    """The table with the bins along the last axis."""
+
+    features: Matrix
+    below: Matrix  # P(y1, y2 < j) in row j.
+
+
+class Response(NamedTuple):
+    """The decoder and the estimator, with the sums of the cells' rows that they answer."""
+
+    sums: OutMatrix
+    codewords: OutMatrix
+    guesses: OutIntVector
 
 
 @helper
@@ -24,10 +39,8 @@ def add_scaled(target: Floats, scale: float, values: Floats) -> None:
 
 
 @helper
-def encode_block(
-    features: Floats, below: Floats, codewords: Floats, guesses: Ints, weight: float, first: int,
-    costs: Floats, labels: Ints,
-) -> None:  # fmt: skip
+def encode_block(columns: Columns, response: Response, weight: float, first: int, costs: Floats, labels: Ints) -> None:
+    (features, below), (_, codewords, guesses) = columns, response
     for level in range(len(codewords)):
         if len(features) <= MAX_DENSE:
             mix_rows(codewords[level], features, first, costs[level])
@@ -49,27 +62,24 @@ def encode_block(
         keep_least(costs[level], level, costs[0], labels)
 
 
-@kernel(work=lambda features, below, codewords, guesses, weight: (features.size + 4 * below.shape[1]) * len(codewords))
-def encode(features: Matrix, below: Matrix, codewords: Matrix, guesses: IntVector, weight: float) -> IntVector:
-    """Lemma 2: the best index for each bin, the lowest of equals.
-
-    `features` has shape (features, bins), and `below[j, y1]` is P(y1, y2 < j).
-    """
-    size = features.shape[1]
+@kernel(work=lambda columns, response, weight: (len(columns.features) + 4) * columns.below[0].size * len(response.sums))
+def encode(columns: Columns, response: Response, weight: float) -> IntVector:
+    """Lemma 2: the best index for each bin, the lowest of equals."""
+    size = columns.features.shape[1]
     labels = np.empty(size, np.int64)
     for block in prange((size + BLOCK - 1) // BLOCK):
         first = block * BLOCK
-        costs = np.empty((len(codewords), min(BLOCK, size - first)))
-        encode_block(features, below, codewords, guesses, weight, first, costs, labels[first : first + BLOCK])
+        costs = np.empty((len(response.sums), min(BLOCK, size - first)))
+        encode_block(columns, response, weight, first, costs, labels[first : first + BLOCK])
     return labels
 
 
 @helper
-def decode(sums: Floats, groups: Ints, codeword: Floats) -> None:
+def decode(sums: Floats, groups: Ints, measure: int, codeword: Floats) -> None:
     """Lemma 1: the coefficients of the cell's centroid."""
     for feature in range(len(codeword)):
         codeword[feature] = 0.0
-    if len(groups) == 0:
+    if measure == SQUARED:
         for feature in range(1, len(codeword)):
             centroid = sums[feature] / max(sums[0], TINY)
             codeword[0] += centroid**2
@@ -82,36 +92,32 @@ def decode(sums: Floats, groups: Ints, codeword: Floats) -> None:
 
 
 @kernel()
-def respond(
-    features: Matrix, joint: Matrix, groups: IntVector, previous: IntVector, labels: IntVector,
-    sums: OutMatrix, agreement: OutMatrix, codewords: OutMatrix, guesses: OutIntVector,
-) -> Vector:  # fmt: skip
-    """Lemmas 1 and 3, once the labels have changed from `previous` (-1 for none).
+def respond(bins: Bins, previous: IntVector, labels: IntVector, response: Response) -> tuple[float, float]:
+    """Lemmas 1 and 3, once the labels have changed from `previous` (-1 for none). An empty cell keeps its codeword.
 
-    Updates each cell's `sums`, its `agreement` p(index, y2), its codeword unless it is empty, and the guesses.
-    Returns the distortion, up to the constant, and the error probability.
+    Returns the distortion, up to a constant, and the error probability.
     """
-    sizes, top, figures = np.empty(len(sums), np.int64), np.empty(len(guesses)), np.empty(2)
+    sums, codewords, guesses = response
+    sizes, top = np.empty(len(sums), np.int64), np.empty(len(guesses))
     for level in range(len(sums)):
         sizes[level] = 0
     for y in range(len(labels)):
         sizes[labels[y]] += 1
         for level, sign in ((previous[y], -1.0), (labels[y], 1.0)):
             if level >= 0 and previous[y] != labels[y]:
-                add_scaled(sums[level], sign, features[y])
-                add_scaled(agreement[level], sign, joint[y])
+                add_scaled(sums[level], sign, bins.rows[y])
     for other in range(len(top)):
         top[other] = -1.0
     distortion, hits = 0.0, 0.0
     for level in range(len(sums)):
         if sizes[level] > 0:
-            decode(sums[level], groups, codewords[level])
-            for feature in range(sums.shape[1]):
+            decode(sums[level], bins.groups, bins.measure, codewords[level])
+            for feature in range(bins.width):
                 distortion += codewords[level, feature] * sums[level, feature]
+            agreement = sums[level, bins.width + 1 :]
             for other in range(len(top)):
-                guesses[other] = level if agreement[level, other] > top[other] else guesses[other]
-                top[other] = max(agreement[level, other], top[other])
+                guesses[other] = level if agreement[other] > top[other] else guesses[other]
+                top[other] = max(agreement[other], top[other])
     for other in range(len(top)):
         hits += top[other]
-    figures[0], figures[1] = distortion, max(1.0 - hits, 0.0)
-    return figures
+    return distortion, max(1.0 - hits, 0.0)

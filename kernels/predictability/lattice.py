@@ -10,7 +10,7 @@ import numpy as np
 from ibnumba.kernels.arrays import Floats, Vector
 from ibnumba.kernels.elementary import TINY
 from ibnumba.kernels.jit import helper, kernel
-from ibnumba.kernels.predictability.normal import FAR, density, mass_between
+from ibnumba.kernels.predictability.normal import FAR, Correlation, density, mass_between
 
 REACH = 5.5
 WIDTHS = 12  # Tried for each gap.
@@ -55,7 +55,7 @@ def tail_gain(boundary: float, spacing: float) -> float:
 
 
 @kernel()
-def lattice(spacing: float, offset: float, levels: int, rho: float, sigma: float, weight: float) -> Vector:
+def lattice(spacing: float, offset: float, levels: int, pair: Correlation, weight: float) -> Vector:
     """Edges around the boundaries (j + offset) spacing; each threshold in turn goes where it gains most."""
     first = -int(REACH / spacing + offset)
     size = int(REACH / spacing - offset) - first + 1
@@ -72,7 +72,7 @@ def lattice(spacing: float, offset: float, levels: int, rho: float, sigma: float
             break
         boundary = (first + best + offset) * spacing
         if counts[best] == 0:
-            fill_lost_guesses(boundary, spacing, rho, sigma, lost[best])
+            fill_lost_guesses(boundary, spacing, pair.rho, pair.sigma, lost[best])
         else:
             gains[best], widths[best] = best_gap(boundary, spacing, counts[best], weight, lost[best])
         counts[best] += 1

@@ -2,7 +2,7 @@
 
 The alternation holds the codewords and the estimator still while a bin moves. Here each move of a bin, and each merger
 of two cells, is scored with both already answering it. A kick then merges two cells and splits another, and is kept if
-the descent from there ends lower. The objective is D + weight max(Pe - allowance, 0). See `alternation` for features.
+the descent from there ends lower. The objective is D + weight max(Pe - allowance, 0).
 
 The helpers index the tables in place, with unsigned columns: slices and wraparound tests would cost more than the sums.
 """
@@ -11,14 +11,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ibnumba.kernels.arrays import Floats, IntMatrix, Ints, IntVector, Matrix, OutIntVector, Vector
+from ibnumba.kernels.arrays import Floats, Ints, Matrix, OutIntVector, Vector
 from ibnumba.kernels.jit import helper, kernel
+from ibnumba.kernels.predictability.bins import SQUARED, Bins
 
-NEGLIGIBLE = 1e-14  # A cell's mass, or a gain as a share of the scale of the objective, that may be only rounding.
-DRAWS = 4  # Uniform numbers that one kick takes.
+NEGLIGIBLE = 1e-14  # A cell's mass that may be only rounding.
+FREED, TO_EMPTY, FEATURE, SIDE, PIVOT, DRAWS = range(6)  # The uniform numbers that one kick takes, and their count.
+EMPTY_FIRST = 0.7  # The chance that a kick fills an empty cell, if there is one, and merges none.
 PATIENCE = 0.4  # The share of the kicks that may fail in a row.
 TOP, SECOND, REST = range(3)  # For each y2: the two largest p(index, y2), and the largest once a bin has left its cell.
-SIZE, CHANGED = range(2)  # For each cell: its number of bins, and the last sweep that changed it.
+
+
+class Goal(NamedTuple):
+    weight: float
+    allowance: float
+    least_gain: float
 
 
 class Cells(NamedTuple):
@@ -27,16 +34,17 @@ class Cells(NamedTuple):
     labels: Ints
     sums: Floats
     costs: Floats
-    counts: Ints
+    sizes: Ints
+    changed: Ints  # The last sweep that changed each cell.
     leaders: Floats
 
 
 @helper
-def cost_with(sums: Floats, cell: int, sign: float, rows: Floats, row: int, features: int, groups: Ints) -> float:
+def cost_with(bins: Bins, sums: Floats, cell: int, sign: float, rows: Floats, row: int) -> float:
     """The distortion of a cell with the sums sums[cell] + sign * rows[row]."""
-    cost = 0.0
-    if len(groups) == 0:
-        for i in range(np.uint64(1), np.uint64(features)):
+    cost, groups = 0.0, bins.groups
+    if bins.measure == SQUARED:
+        for i in range(np.uint64(1), np.uint64(bins.width)):
             cost -= (sums[cell, i] + sign * rows[row, i]) ** 2
         mass = sums[cell, 0] + sign * rows[row, 0]
         return cost / mass if mass > NEGLIGIBLE else 0.0
@@ -67,7 +75,7 @@ def rank(cells: Cells, first: int, end: int) -> float:
     for i in range(np.uint64(first), np.uint64(end)):
         leaders[TOP, i], leaders[SECOND, i] = 0.0, 0.0
     for cell in range(len(sums)):
-        for i in range(np.uint64(first), np.uint64(end if cells.counts[SIZE, cell] else first)):
+        for i in range(np.uint64(first), np.uint64(end if cells.sizes[cell] else first)):
             value, top, second = sums[cell, i], leaders[TOP, i], leaders[SECOND, i]
             lower, leaders[TOP, i] = top if value > top else value, value if value > top else top
             leaders[SECOND, i] = lower if lower > second else second
@@ -77,35 +85,32 @@ def rank(cells: Cells, first: int, end: int) -> float:
 
 
 @helper
-def place(cells: Cells, rows: Floats, spans: Ints, features: int, y: int, cell: int, sign: float, clock: int) -> None:
+def place(bins: Bins, cells: Cells, y: int, cell: int, sign: float, clock: int) -> None:
     """Add the bin to the cell, or with sign -1 take it out. The cell's cost is left to the caller."""
-    cells.labels[y], cells.counts[CHANGED, cell] = cell, clock
-    cells.counts[SIZE, cell] += int(sign)
-    for first, end in ((np.int64(0), features + 1), (spans[y, 0], spans[y, 1])):
+    cells.labels[y], cells.changed[cell] = cell, clock
+    cells.sizes[cell] += int(sign)
+    for first, end in ((np.int64(0), bins.width + 1), (bins.spans[y, 0], bins.spans[y, 1])):
         for i in range(np.uint64(first), np.uint64(end)):
-            cells.sums[cell, i] += sign * rows[y, i]
+            cells.sums[cell, i] += sign * bins.rows[y, i]
 
 
 @helper
-def sweep(
-    cells: Cells, rows: Floats, spans: Ints, features: int, groups: Ints, goal: tuple[float, float, float],
-    clock: int, since: int,
-) -> bool:  # fmt: skip
+def sweep(bins: Bins, cells: Cells, goal: Goal, clock: int, since: int) -> bool:
     """Move each bin to its best cell, if either cell changed after sweep `since`; return whether any bin moved."""
-    labels, sums, costs, counts, leaders = cells
+    (rows, spans, width, _, _), (labels, sums, costs, sizes, changed, leaders) = bins, cells
     weight, allowance, least_gain = goal
-    excess, moved = 1.0 - allowance - rank(cells, features + 1, rows.shape[1]), False
+    excess, moved = 1.0 - allowance - rank(cells, width + 1, rows.shape[1]), False
     for turn in range(len(labels)):
         y = len(labels) - 1 - turn if clock % 2 else turn
         home, first, end = labels[y], spans[y, 0], spans[y, 1]
-        leaving = cost_with(sums, home, -1.0, rows, y, features, groups) - costs[home]
-        best, least, best_gain, hope, ready, tried_empty = home, -least_gain, 0.0, rows[y, features], False, False
+        leaving = cost_with(bins, sums, home, -1.0, rows, y) - costs[home]
+        best, least, best_gain, hope, ready, tried_empty = home, -least_gain, 0.0, rows[y, width], False, False
         for cell in range(len(sums)):
-            is_empty = counts[SIZE, cell] == 0
-            if cell == home or max(counts[CHANGED, home], counts[CHANGED, cell]) <= since or (is_empty and tried_empty):
+            is_empty = sizes[cell] == 0
+            if cell == home or max(changed[home], changed[cell]) <= since or (is_empty and tried_empty):
                 continue
             tried_empty = tried_empty or is_empty
-            change = leaving + cost_with(sums, cell, 1.0, rows, y, features, groups) - costs[cell]
+            change = leaving + cost_with(bins, sums, cell, 1.0, rows, y) - costs[cell]
             if change - weight * hope >= least:
                 continue
             if not ready:
@@ -121,27 +126,24 @@ def sweep(
                 best, least, best_gain = cell, change, gain
         if best != home:
             for cell, sign in ((home, -1.0), (best, 1.0)):
-                costs[cell] = cost_with(sums, cell, sign, rows, y, features, groups)
-                place(cells, rows, spans, features, y, cell, sign, clock)
+                costs[cell] = cost_with(bins, sums, cell, sign, rows, y)
+                place(bins, cells, y, cell, sign, clock)
             rank(cells, first, end)
             excess, moved = excess - best_gain, True
     return moved
 
 
 @helper
-def best_merger(
-    cells: Cells, features: int, groups: Ints, goal: tuple[float, float, float], first: int, end: int, least: float
-) -> tuple[int, int]:
+def best_merger(bins: Bins, cells: Cells, goal: Goal, first: int, end: int, least: float) -> tuple[int, int]:
     """The cell in [first, end) to dissolve and its host, if that changes the objective by less than `least`."""
-    _, sums, costs, counts, leaders = cells
-    weight, allowance, _ = goal
-    guest, host, excess = first, first, 1.0 - allowance - rank(cells, features + 1, sums.shape[1])
+    (_, sums, costs, sizes, _, leaders), (weight, allowance, _), width = cells, goal, bins.width
+    guest, host, excess = first, first, 1.0 - allowance - rank(cells, width + 1, sums.shape[1])
     for a in range(first, end):
-        for b in range(len(sums) if counts[SIZE, a] else 0):
-            if counts[SIZE, b] > 0 and not first <= b <= a:
-                change = cost_with(sums, a, 1.0, sums, b, features, groups) - costs[a] - costs[b]
-                if change - weight * min(sums[a, features], sums[b, features]) < least:
-                    gain = hits_gained(leaders, TOP, sums, a, sums, b, features + 1, sums.shape[1])
+        for b in range(len(sums) if sizes[a] else 0):
+            if sizes[b] > 0 and not first <= b <= a:
+                change = cost_with(bins, sums, a, 1.0, sums, b) - costs[a] - costs[b]
+                if change - weight * min(sums[a, width], sums[b, width]) < least:
+                    gain = hits_gained(leaders, TOP, sums, a, sums, b, width + 1, sums.shape[1])
                     change += weight * (max(excess - gain, 0.0) - max(excess, 0.0))
                     if change < least:
                         guest, host, least = a, b, change
@@ -149,82 +151,77 @@ def best_merger(
 
 
 @helper
-def relabel(
-    cells: Cells, rows: Floats, spans: Ints, features: int, groups: Ints, labels: Ints, clock: int
-) -> None:  # fmt: skip
+def relabel(bins: Bins, cells: Cells, labels: Ints, clock: int) -> None:
     """Take on `labels`, summing the cells that change afresh, so that rounding does not build up."""
     for y in range(len(labels)):
         if labels[y] != cells.labels[y]:
-            cells.counts[CHANGED, labels[y]], cells.counts[CHANGED, cells.labels[y]] = clock, clock
+            cells.changed[labels[y]], cells.changed[cells.labels[y]] = clock, clock
     for cell in range(len(cells.sums)):
-        if cells.counts[CHANGED, cell] == clock:
-            cells.counts[SIZE, cell] = 0
-            for i in range(rows.shape[1]):
+        if cells.changed[cell] == clock:
+            cells.sizes[cell] = 0
+            for i in range(bins.rows.shape[1]):
                 cells.sums[cell, i] = 0.0
     for y in range(len(labels)):
-        if cells.counts[CHANGED, labels[y]] == clock:
-            place(cells, rows, spans, features, y, labels[y], 1.0, clock)
+        if cells.changed[labels[y]] == clock:
+            place(bins, cells, y, labels[y], 1.0, clock)
     for cell in range(len(cells.sums)):
-        if cells.counts[CHANGED, cell] == clock:
-            cells.costs[cell] = cost_with(cells.sums, cell, 0.0, cells.sums, cell, features, groups)
+        if cells.changed[cell] == clock:
+            cells.costs[cell] = cost_with(bins, cells.sums, cell, 0.0, cells.sums, cell)
 
 
 @helper
-def split(rows: Floats, features: int, feature: int, side: float, pivot: int, free: int, labels: Ints) -> None:
-    """Give `free` the bins of the pivot's cell that lie on one side of the pivot in this feature."""
-    home, bound = labels[pivot], side * (rows[pivot, feature] / rows[pivot, features])
+def split(bins: Bins, draw: Floats, free: int, labels: Ints) -> None:
+    """Give `free` the bins of a random pivot's cell that lie on one side of the pivot in a random feature."""
+    rows, mass, lowest, pivot = bins.rows, bins.width, int(bins.measure == SQUARED), int(draw[PIVOT] * len(labels))
+    feature, side = lowest + int(draw[FEATURE] * (bins.width - lowest)), draw[SIDE] - 0.5
+    home, bound = labels[pivot], side * (rows[pivot, feature] / rows[pivot, mass])
     for y in range(len(labels)):
-        if y == pivot or (labels[y] == home and side * (rows[y, feature] / rows[y, features]) >= bound):
+        if y == pivot or (labels[y] == home and side * (rows[y, feature] / rows[y, mass]) >= bound):
             labels[y] = free
 
 
 @kernel()
 def improve(
-    rows: Matrix, spans: IntMatrix, features: int, groups: IntVector, levels: int, weight: float, allowance: float,
-    scale: float, draws: Matrix, sweeps: int, labels: OutIntVector,
-) -> tuple[Vector, bool]:  # fmt: skip
+    bins: Bins, levels: int, goal: Goal, draws: Matrix, sweeps: int, labels: OutIntVector
+) -> tuple[Vector, bool]:
     """Descend from `labels`, then try a kick for each row of `draws`, in at most `sweeps` passes over the bins.
 
-    A bin's row holds its features, its mass and p(y1, y2), which is zero outside the columns in `spans`. Returns the
-    objective, up to the constant, after each descent that lowered it, and whether the best of those ended.
+    Returns the objective, up to a constant, after each descent that lowered it, and whether the best of those ended.
     """
     size, history, proposal = len(labels), np.empty(len(draws) + 1), np.empty(len(labels), np.int64)
     cells = Cells(
-        np.empty(size, np.int64), np.empty((levels, rows.shape[1])), np.empty(levels), np.empty((2, levels), np.int64),
-        np.empty((3, rows.shape[1])),
+        np.empty(size, np.int64), np.empty((levels, bins.rows.shape[1])), np.empty(levels), np.empty(levels, np.int64),
+        np.empty(levels, np.int64), np.empty((3, bins.rows.shape[1])),
     )  # fmt: skip
-    goal, clock, kept, ended = (weight, allowance, NEGLIGIBLE * (scale + weight)), int(np.int64(1)), 0, False
-    lucky = 0
+    clock, kept, ended, lucky = int(np.int64(1)), 0, False, 0
     for cell in range(levels):
-        cells.counts[CHANGED, cell] = clock
+        cells.changed[cell] = clock
     for y in range(size):
         cells.labels[y] = labels[y]
     for trial in range(len(draws) + 1):
-        relabel(cells, rows, spans, features, groups, labels, clock)
+        relabel(bins, cells, labels, clock)
         clock += 3  # The kept labels need no second look.
-        free = int(draws[trial - 1, 0] * levels) if trial > 0 else 0
-        for cell in range(levels if trial > 0 and draws[trial - 1, 1] < 0.7 else 0):
-            free = cell if cells.counts[SIZE, cell] == 0 else free
+        free = int(draws[trial - 1, FREED] * levels) if trial > 0 else 0
+        for cell in range(levels if trial > 0 and draws[trial - 1, TO_EMPTY] < EMPTY_FIRST else 0):
+            free = cell if cells.sizes[cell] == 0 else free
         kicking, settled, last = trial > 0, False, clock + sweeps
         while clock < last and not settled:
             since = clock - 2 if trial > 0 else 0
-            if kicking or not sweep(cells, rows, spans, features, groups, goal, clock, since):
-                first, end, least = (free, free + 1, np.inf) if kicking else (0, levels, -goal[2])
-                guest, host = best_merger(cells, features, groups, goal, first, end, least)
+            if kicking or not sweep(bins, cells, goal, clock, since):
+                first, end, least = (free, free + 1, np.inf) if kicking else (0, levels, -goal.least_gain)
+                guest, host = best_merger(bins, cells, goal, first, end, least)
                 for y in range(size):
                     proposal[y] = host if cells.labels[y] == guest else cells.labels[y]
                 if kicking:
-                    draw, lowest = draws[trial - 1], 0 if len(groups) else 1
-                    feature, side = lowest + int(draw[2] * (features - lowest)), draw[1] * 1e6 % 1 - 0.5
-                    split(rows, features, feature, side, int(draw[3] * size), free, proposal)
-                relabel(cells, rows, spans, features, groups, proposal, clock)
+                    split(bins, draws[trial - 1], free, proposal)
+                relabel(bins, cells, proposal, clock)
                 kicking, settled = False, guest == host and not kicking
             clock += 1
         sweeps = last - clock
-        value = weight * max(1.0 - allowance - rank(cells, features + 1, rows.shape[1]), 0.0)
+        value = goal.weight * max(1.0 - goal.allowance - rank(cells, bins.width + 1, bins.rows.shape[1]), 0.0)
         for cell in range(levels):
             value += cells.costs[cell]
-        if trial == 0 or value < history[kept - 1] - goal[2]:
+        if trial == 0 or value < history[kept - 1] - goal.least_gain:
             history[kept], kept, ended, lucky = value, kept + 1, settled, trial
             for y in range(size):
                 labels[y] = cells.labels[y]

@@ -8,23 +8,33 @@ depends on t alone, and its gradient vanishes where Lemma 2 holds at each thresh
 with the four thresholds of the two cells that it separates, so the Hessian is zero left of a narrow profile.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ibnumba.kernels.arrays import Floats, Ints, Matrix, Vector
+from ibnumba.kernels.arrays import Floats, Ints, Vector
 from ibnumba.kernels.elementary import TINY
 from ibnumba.kernels.jit import helper, kernel
-from ibnumba.kernels.predictability.normal import FAR, density, fill_guesses, mass_between, missed
+from ibnumba.kernels.predictability.normal import FAR, Correlation, density, fill_guesses, mass_between, missed
 
 LAST_THRESHOLD = 6.0  # A cell beyond it holds 1e-9 of the mass, and is dropped.
 NARROWEST = 1e-5
 LONGEST_STEP = 0.5
-GRADIENT, SCALE, PIVOT, STEP = range(4)  # Rows of the work table, whose columns match the edges.
+
+
+class Expansion(NamedTuple):
+    """The Lagrangian around a point, with an entry or a row for each edge."""
+
+    gradient: Floats
+    scale: Floats  # The curvature that Lloyd's step assumes.
+    hessian: Floats
+    first: Ints  # The profile: each row's first column that is not zero.
 
 
 @helper
-def expand_distortion(edges: Floats, work: Floats, hessian: Floats) -> float:
-    """Add the derivatives of the distortion, and return it. SCALE gets the curvature that Lloyd's step assumes."""
-    distortion = 1.0
+def expand_distortion(edges: Floats, around: Expansion) -> float:
+    """Add the derivatives of the distortion, and return it."""
+    distortion, (gradient, scale, hessian, _) = 1.0, around
     for cell in range(len(edges) - 1):
         low, high = edges[cell], edges[cell + 1]
         mass, at_low, at_high = max(mass_between(low, high), TINY), density(low), density(high)
@@ -32,8 +42,8 @@ def expand_distortion(edges: Floats, work: Floats, hessian: Floats) -> float:
         distortion -= mass * centroid**2
         for j, edge, signed in ((cell, low, -at_low), (cell + 1, high, at_high)):
             cost, pull = centroid * (centroid - 2 * edge), signed * (edge - centroid)
-            work[GRADIENT, j] += signed * cost
-            work[SCALE, j] += 2 * pull
+            gradient[j] += signed * cost
+            scale[j] += 2 * pull
             hessian[j, j] -= signed * (edge * cost + 2 * centroid) + 2 * pull**2 / mass
         hessian[cell + 1, cell] += 2 * at_low * at_high * (low - centroid) * (high - centroid) / mass
     return distortion
@@ -41,12 +51,10 @@ def expand_distortion(edges: Floats, work: Floats, hessian: Floats) -> float:
 
 @helper
 def expand_error(
-    edges: Floats, guess_edges: Floats, guesses: Ints, model: tuple[float, float, float], rule: Floats,
-    work: Floats, hessian: Floats, first: Ints,
-) -> float:  # fmt: skip
-    """Add weight times the derivatives of the error probability, widen the profile `first`, and return the error."""
-    rho, sigma, weight = model
-    error, covered = 0.0, -FAR
+    edges: Floats, guess_edges: Floats, guesses: Ints, pair: Correlation, weight: float, around: Expansion
+) -> float:
+    """Add weight times the derivatives of the error probability, widen the profile, and return the error."""
+    (rho, sigma, rule), (gradient, _, hessian, first), error, covered = pair, around, 0.0, -FAR
     for guess in range(len(guesses)):
         cell, low, high = guesses[guess], guess_edges[guess], guess_edges[guess + 1]
         error += mass_between(covered, edges[cell]) + missed(edges[cell], edges[cell + 1], low, high, rule)
@@ -54,40 +62,41 @@ def expand_error(
         for j, sign in ((cell, -weight), (cell + 1, weight)):
             a, b = (low - rho * edges[j]) / sigma, (high - rho * edges[j]) / sigma
             signed, hit = sign * density(edges[j]), mass_between(a, b)
-            work[GRADIENT, j] -= signed * hit
+            gradient[j] -= signed * hit
             hessian[j, j] += signed * (edges[j] * hit + rho / sigma * (density(b) - density(a)))
         if guess > 0:  # The estimator's threshold `low` follows these four, which flattens the Lagrangian.
-            ends, total = (guesses[guess - 1], guesses[guess - 1] + 1, cell, cell + 1), 0.0
-            for i in range(4):
-                work[STEP, i] = (1.0 if 0 < i < 3 else -1.0) * density((edges[ends[i]] - rho * low) / sigma)
-                total += work[STEP, i]
-            factor = weight * density(low) / (sigma * rho * total) if total > 1e-100 else 0.0
+            ends, mean = (guesses[guess - 1], guesses[guess - 1] + 1, cell, cell + 1), rho * low
+            pulls = (
+                -density((edges[ends[0]] - mean) / sigma), density((edges[ends[1]] - mean) / sigma),
+                density((edges[ends[2]] - mean) / sigma), -density((edges[ends[3]] - mean) / sigma),
+            )  # fmt: skip
+            factor = weight * density(low) / (sigma * rho * sum(pulls)) if sum(pulls) > 1e-100 else 0.0
             for i in range(4):
                 first[ends[i]] = min(first[ends[i]], ends[0])
                 for k in range(4):
-                    hessian[ends[i], ends[k]] -= factor * work[STEP, i] * work[STEP, k]
+                    hessian[ends[i], ends[k]] -= factor * pulls[i] * pulls[k]
     return error + mass_between(covered, FAR)
 
 
 @helper
-def solve_step(size: int, damping: float, hessian: Floats, first: Ints, factor: Floats, work: Floats) -> float:
-    """Fill STEP by an LDL' factorisation with pivots made positive; return the decrease that it promises."""
-    promised = 0.0
+def solve_step(size: int, damping: float, around: Expansion, factor: Floats, steps: Floats) -> float:
+    """Fill `steps` by an LDL' factorisation with pivots made positive; return the decrease that they promise."""
+    promised, (gradient, scale, hessian, first) = 0.0, around
     for j in range(1, size - 1):
-        pivot, step = hessian[j, j] + damping * work[SCALE, j], -work[GRADIENT, j]
+        pivot, step = hessian[j, j] + damping * scale[j], -gradient[j]
         for k in range(max(first[j], 1), j):
             entry = hessian[j, k]
             for i in range(max(first[j], first[k], 1), k):
-                entry -= factor[j, i] * factor[k, i] * work[PIVOT, i]
-            factor[j, k] = entry / work[PIVOT, k]
+                entry -= factor[j, i] * factor[k, i] * factor[i, i]
+            factor[j, k] = entry / factor[k, k]
             pivot -= entry * factor[j, k]
-            step -= entry * work[STEP, k]
-        work[PIVOT, j] = max(abs(pivot), 1e-4 * work[SCALE, j], TINY)
-        work[STEP, j] = step / work[PIVOT, j]
-        promised += 0.5 * step * work[STEP, j]
+            step -= entry * steps[k]
+        factor[j, j] = max(abs(pivot), 1e-4 * scale[j], TINY)
+        steps[j] = step / factor[j, j]
+        promised += 0.5 * step * steps[j]
     for j in range(size - 2, 0, -1):
         for k in range(max(first[j], 1), j):
-            work[STEP, k] -= factor[j, k] * work[STEP, j]
+            steps[k] -= factor[j, k] * steps[j]
     return promised
 
 
@@ -108,44 +117,37 @@ def take_step(edges: Floats, step: Floats, moved: Floats) -> int:
 
 
 @kernel()
-def refine(
-    start: Vector, rho: float, sigma: float, weight: float, rule: Matrix, tol: float, steps: int
-) -> tuple[Vector, Vector, bool]:
+def refine(start: Vector, pair: Correlation, weight: float, tol: float, steps: int) -> tuple[Vector, Vector, bool]:
     """Descend from the edges `start` for at most `steps` steps.
 
     Returns the edges, the falling Lagrangians, and whether they converged.
     """
-    room = len(start) + 2
-    # Index `held` is the best point so far; the other is the trial.
-    edges, work, first = np.empty((2, room)), np.empty((2, 4, room)), np.empty((2, room), np.int64)
-    hessian, history = np.empty((3, room, room)), np.empty(steps + 1)
-    guess_edges, guesses = np.empty(room), np.empty(room, np.int64)
-    for j in range(len(start)):
-        edges[0, j] = start[j]
-    held, size, trial_size, taken, damping, converged = 1, 0, len(start), 0, 0.0, False
+    room, size = len(start), len(start)
+    edges, trial_edges, moves, guess_edges = np.empty(room), np.empty(room), np.empty(room), np.empty(room)
+    held = Expansion(np.empty(room), np.empty(room), np.empty((room, room)), np.empty(room, np.int64))
+    trial = Expansion(np.empty(room), np.empty(room), np.empty((room, room)), np.empty(room, np.int64))
+    factor, guesses, history = np.empty((room, room)), np.empty(room, np.int64), np.empty(steps + 1)
+    for j in range(room):
+        trial_edges[j] = start[j]
+    trial_size, taken, damping, converged = room, 0, 0.0, False
     for _ in range(steps + 1):
-        trial = 1 - held
         for j in range(trial_size):
-            work[trial, GRADIENT, j], work[trial, SCALE, j], first[trial, j] = 0.0, 0.0, j - 1
+            trial.gradient[j], trial.scale[j], trial.first[j] = 0.0, 0.0, j - 1
             for k in range(trial_size):
-                hessian[trial, j, k] = 0.0
-        point = edges[trial, :trial_size]
-        value = expand_distortion(point, work[trial], hessian[trial])
+                trial.hessian[j, k] = 0.0
+        point = trial_edges[:trial_size]
+        value = expand_distortion(point, trial)
         if weight > 0.0:
-            count = fill_guesses(point, rho, sigma, guess_edges, guesses)
-            value += weight * expand_error(
-                point, guess_edges, guesses[:count], (rho, sigma, weight), rule,
-                work[trial], hessian[trial], first[trial],
-            )  # fmt: skip
+            count = fill_guesses(point, pair.rho, pair.sigma, guess_edges, guesses)
+            value += weight * expand_error(point, guess_edges, guesses[:count], pair, weight, trial)
         if taken == 0 or value < history[taken - 1]:
-            held, size, history[taken] = trial, trial_size, value
-            taken += 1
+            held, trial, edges, trial_edges = trial, held, trial_edges, edges
+            size, history[taken], taken = trial_size, value, taken + 1
             damping = 0.2 * damping if damping > 1e-3 else 0.0
         else:
             damping = max(5 * damping, 0.03)
-        promised = solve_step(size, damping, hessian[held], first[held], hessian[2], work[held])
-        converged = promised <= tol * history[taken - 1] + 1e-15
+        converged = solve_step(size, damping, held, factor, moves) <= tol * history[taken - 1] + 1e-15
         if converged:
             break
-        trial_size = take_step(edges[held, :size], work[held, STEP], edges[1 - held])
-    return edges[held, :size], history[:taken], converged
+        trial_size = take_step(edges[:size], moves, trial_edges)
+    return edges[:size], history[:taken], converged

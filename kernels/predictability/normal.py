@@ -10,6 +10,7 @@ from -FAR to FAR.
 
 import functools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,12 @@ FAR = 60.0  # Stands for infinity: no probability that float64 can hold lies bey
 REACH = 9.0  # Readings beyond it have probability 1e-19, and get no guess of their own.
 
 
+class Correlation(NamedTuple):
+    rho: float
+    sigma: float
+    rule: Matrix  # The corner integral to 1e-8: the factors of (h - k)^2 and of h k, and the weights; shape (3, nodes).
+
+
 @functools.cache
 def _unit_rule() -> tuple[Floats, Floats]:
     # The fourth power crowds the nodes towards angle 0, where the integrand drops steeply if h is near k.
@@ -30,11 +37,11 @@ def _unit_rule() -> tuple[Floats, Floats]:
     return nodes**4, weights * nodes**3 / np.pi
 
 
-def corner_rule(rho: float, sigma: float) -> Floats:
-    """The corner integral to 1e-8: the factors of (h - k)^2 and of h k, and the weights; shape (3, nodes)."""
+def correlated(rho: float, sigma: float) -> Correlation:
     nodes, weights = _unit_rule()
     angle = math.atan2(sigma, rho)
-    return np.array([-0.5 / np.sin(angle * nodes) ** 2, -1 / (1 + np.cos(angle * nodes)), angle * weights])
+    rule = np.array([-0.5 / np.sin(angle * nodes) ** 2, -1 / (1 + np.cos(angle * nodes)), angle * weights])
+    return Correlation(rho, sigma, rule)
 
 
 @helper

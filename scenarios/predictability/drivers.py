@@ -17,9 +17,8 @@ from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.predictability.design import PCQDesign
 from ibnumba.scenarios.predictability.envelope import PCQCurve, Point, fitted, reported, tying_weight, vertices
 from ibnumba.scenarios.predictability.finite import FiniteModel
-from ibnumba.scenarios.predictability.model import Model
+from ibnumba.scenarios.predictability.model import MAX_LEVELS, Found, Model, Request
 from ibnumba.scenarios.predictability.pair import AgentPair, checked_map
-from ibnumba.scenarios.predictability.request import MAX_LEVELS, Found, Request
 
 PAPER_RESTARTS = 20
 MOST_ROUNDS = 24  # Each halves the segments of the envelope, more or less.
@@ -199,8 +198,8 @@ def _checked_goal(weight: float | None, max_error: float | None) -> tuple[float 
     )
 
 
-def _design(model: Model, found: Found, weight: float | None) -> PCQDesign:
-    design = model.evaluate(found.encoder)
+def _design(model: Model, found: Found[Quantizer], weight: float | None) -> PCQDesign:
+    design = model.evaluate(found.point)
     return dataclasses.replace(design, weight=weight, history=found.history, converged=found.converged)
 
 

@@ -18,8 +18,7 @@ from ibnumba.scenarios.predictability.design import PCQDesign
 from ibnumba.scenarios.predictability.distortion import Distortion
 from ibnumba.scenarios.predictability.envelope import fitted
 from ibnumba.scenarios.predictability.labelling import Labelling, Table, compact
-from ibnumba.scenarios.predictability.model import Model, check_codebook_size
-from ibnumba.scenarios.predictability.request import Found, Request
+from ibnumba.scenarios.predictability.model import Found, Model, Request, check_codebook_size
 
 HEAVIEST = 1e9  # Times the distortion of one codeword. Past this weight, rounding in Pe would drown the distortion.
 
@@ -44,18 +43,18 @@ class FiniteModel(Model):
     def floor(self) -> float:
         return self._table.floor
 
-    def solve(self, weight: float, request: Request, hints: Sequence[Quantizer] = ()) -> Found:
+    def solve(self, weight: float, request: Request, hints: Sequence[Quantizer] = ()) -> Found[Quantizer]:
         scale = self._table.scale
         searched = min(weight, HEAVIEST * scale)
         found = self._found(self._table.solve(searched, request, [self._start(hint) for hint in hints]))
-        if searched < weight and fitted(self.evaluate(found.encoder)).lagrangian(weight) > scale:
+        if searched < weight and fitted(self.evaluate(found.point)).lagrangian(weight) > scale:
             return self.solve(0.0, dataclasses.replace(request, levels=1))
         return found
 
-    def descend(self, start: Quantizer, weight: float, request: Request) -> Found:
+    def descend(self, start: Quantizer, weight: float, request: Request) -> Found[Quantizer]:
         return self._found(self._table.descend(self._start(start), weight, request))
 
-    def tighten(self, start: Quantizer, request: Request, max_error: float, weight: float) -> Found:
+    def tighten(self, start: Quantizer, request: Request, max_error: float, weight: float) -> Found[Quantizer]:
         """The best encoder near `start` when only the error past `max_error` is charged."""
         begun = Labelling(self._start(start), np.empty(0), False)
         return self._found(self._table.improve(begun, weight, request, allowance=max_error, effort=1.0))
@@ -84,9 +83,9 @@ class FiniteModel(Model):
     def _start(self, quantizer: Quantizer) -> Ints:
         return self.labels_of("init", quantizer, 0).compress(self._seen)
 
-    def _found(self, found: Labelling) -> Found:
+    def _found(self, found: Labelling) -> Found[Quantizer]:
         """Number the cells by their codewords. Cells that share one merge, which can only help the guess."""
-        labels = compact(found.labels)
+        labels = compact(found.point)
         codewords = self.measure.centroids(summed_by(labels, self._table.features, int(labels.max()) + 1))
         distinct, ranks = np.unique(codewords, axis=0, return_inverse=True)
         labels = ranks.ravel()[labels][nearest_possible(self._seen)]

@@ -16,13 +16,12 @@ from numpy.typing import ArrayLike
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.gaussian import bin_masses
-from ibnumba.kernels.predictability.normal import FAR, REACH, corner_rule, likeliest_cells, score_cells
+from ibnumba.kernels.predictability.normal import FAR, REACH, correlated, likeliest_cells, score_cells
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.predictability.design import PCQDesign
 from ibnumba.scenarios.predictability.labelling import Labelling, Table, compact
-from ibnumba.scenarios.predictability.model import Model, check_codebook_size
-from ibnumba.scenarios.predictability.request import Found, Request
+from ibnumba.scenarios.predictability.model import Found, Model, Request, check_codebook_size
 from ibnumba.scenarios.predictability.thresholds import Descent, ThresholdSearch, edges_around
 
 GRID = np.linspace(-6, 6, 1025)[1:-1]  # The edges on which the paper's solver works.
@@ -37,7 +36,7 @@ class GaussianModel(Model):
         self.std1, self.std2, self._floor = math.sqrt(1 + noise1), math.sqrt(1 + noise2), noise1 / (1 + noise1)
         self.rho = 1 / (self.std1 * self.std2)
         self.sigma = self.rho * math.sqrt(noise1 + noise2 + noise1 * noise2)  # sqrt(1 - rho^2), with all its digits
-        self.rule = corner_rule(self.rho, self.sigma)
+        self.pair = correlated(self.rho, self.sigma)
 
     @property
     def floor(self) -> float:
@@ -48,7 +47,7 @@ class GaussianModel(Model):
     ) -> PCQDesign:
         edges, labels = _cells("encoder", encoder, self.std1)
         estimator = estimator or self._estimator(edges, labels, encoder.levels)
-        sums = score_cells(edges, labels, *_cells("estimator", estimator, self.std2), self.rule)
+        sums = score_cells(edges, labels, *_cells("estimator", estimator, self.std2), self.pair.rule)
         masses, moments = (np.bincount(labels, row, encoder.levels).astype(float) for row in sums[:2])
         if codebook is None:
             points = moments / np.maximum(masses, 1e-300)
@@ -67,12 +66,12 @@ class GaussianModel(Model):
             history=np.array([distortion]),
         )
 
-    def solve(self, weight: float, request: Request, hints: Sequence[Quantizer] = ()) -> Found:
+    def solve(self, weight: float, request: Request, hints: Sequence[Quantizer] = ()) -> Found[Quantizer]:
         if request.restarts is not None:
             return self._from_grid(self._table.solve(weight, request))
         return self._from_edges(self._search(weight, request).best([self._edges(hint, request) for hint in hints]))
 
-    def descend(self, start: Quantizer, weight: float, request: Request) -> Found:
+    def descend(self, start: Quantizer, weight: float, request: Request) -> Found[Quantizer]:
         edges = self._edges(start, request)
         if request.restarts is not None:
             labels = start.encode(np.append(GRID - (GRID[1] - GRID[0]) / 2, FAR) * self.std1)
@@ -81,10 +80,8 @@ class GaussianModel(Model):
 
     def _search(self, weight: float, request: Request) -> ThresholdSearch:
         sigma = max(self.sigma, LEAST_SEARCHED_SIGMA)
-        rule = self.rule if sigma == self.sigma else corner_rule(self.rho, sigma)
-        limits = request.levels, request.tol, request.max_iterations
         # So small a noise causes errors in proportion to it, which keeps the Lagrangian as it was.
-        return ThresholdSearch(self.rho, sigma, rule, weight * self.std1**2 * self.sigma / sigma, *limits)
+        return ThresholdSearch(correlated(self.rho, sigma), weight * self.std1**2 * self.sigma / sigma, request)
 
     def _edges(self, start: Quantizer, request: Request) -> Floats:
         edges, labels = _cells("init", start, self.std1)
@@ -92,13 +89,13 @@ class GaussianModel(Model):
             raise ValueError(f"init has {len(labels)} cells, but levels is {request.levels}; raise levels")
         return edges
 
-    def _from_edges(self, found: Descent) -> Found:
-        cells = len(found.edges) - 1
-        encoder = Quantizer._of(np.arange(cells), cells, checks.read_only(found.edges[1:-1] * self.std1))
+    def _from_edges(self, found: Descent) -> Found[Quantizer]:
+        cells = len(found.point) - 1
+        encoder = Quantizer._of(np.arange(cells), cells, checks.read_only(found.point[1:-1] * self.std1))
         return Found(encoder, self.floor + found.history / self.std1**2, found.converged)
 
-    def _from_grid(self, found: Labelling) -> Found:
-        labels = compact(found.labels)
+    def _from_grid(self, found: Labelling) -> Found[Quantizer]:
+        labels = compact(found.point)
         masses, moments = (np.bincount(labels, column) for column in self._table.features.T)
         labels = (moments / masses).argsort().argsort()[labels]
         changes = np.flatnonzero(np.diff(labels))
@@ -108,7 +105,7 @@ class GaussianModel(Model):
     @functools.cached_property
     def _table(self) -> Table:
         edges, bins = edges_around(GRID), np.arange(len(GRID) + 1)
-        masses, moments, _ = score_cells(edges, bins, edges[:1], bins[:0], self.rule)
+        masses, moments, _ = score_cells(edges, bins, edges[:1], bins[:0], self.pair.rule)
         joint = masses[:, None] * bin_masses(self.rho * moments / masses, self.sigma, GRID)
         return Table(np.column_stack((masses, moments / self.std1)), joint, bins[:0], 1.0)
 

@@ -4,36 +4,30 @@ import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
-from ibnumba.kernels.predictability.alternation import encode, respond
-from ibnumba.kernels.predictability.moves import DRAWS, improve
+from ibnumba.kernels.predictability.alternation import Columns, Response, encode, respond
+from ibnumba.kernels.predictability.bins import CANDIDATES, SQUARED, Bins
+from ibnumba.kernels.predictability.moves import DRAWS, Goal, improve
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.progress import track
 from ibnumba.scenarios.core.racing import Heat, race
 from ibnumba.scenarios.predictability.intervals import candidate_labels, interval_labels, least_squares_cells
-from ibnumba.scenarios.predictability.request import Request
+from ibnumba.scenarios.predictability.model import Found, Request, value_of
 
 CHARGE_SHARES = (1.0, 0.5, 0.2, 0.0)
 RANDOM_STARTS = 4
 SCREENING_TOL = 1e-4
+LEAST_GAIN = 1e-14  # As a share of the scale of the objective; less may be only rounding.
 KICKS_PER_BIN, MOST_KICKS = 12, 600
 HINTED_EFFORT = 0.3  # Along a curve, each search inherits the gains of its neighbours.
 CALL_WORK = 1.5e8  # Roughly the most arithmetic operations in one round of exact moves.
 FINALISTS, AMPLE_SWEEPS = 3, 300  # Where that buys fewer sweeps, only the best start is finished.
 
 
-class Labelling(NamedTuple):
-    labels: Ints
-    history: Floats
-    converged: bool
-
-
-def _value(labelling: Labelling) -> float:
-    return float(labelling.history[-1])
+Labelling = Found[Ints]
 
 
 def _extended(history: Floats, values: Floats) -> Floats:
@@ -67,13 +61,13 @@ class Table:
         )
         final = Heat(FINALISTS if self._sweeps(request, 1.0) > AMPLE_SWEEPS else 1, request.max_iterations)
         best, *_ = race(
-            sorted(screened, key=_value),
+            sorted(screened, key=value_of),
             [final],
             lambda found, _: (self._finish(each, weight, request) for each in found),
-            _value,
+            value_of,
         )
         kicked = self.improve(best, weight, request, effort=HINTED_EFFORT if hints else effort)
-        return self._finish(kicked, weight, request) if _value(kicked) < _value(best) else best
+        return self._finish(kicked, weight, request) if value_of(kicked) < value_of(best) else best
 
     def descend(self, labels: Ints, weight: float, request: Request) -> Labelling:
         """The local minimum next to `labels`."""
@@ -87,15 +81,15 @@ class Table:
     ) -> Labelling:
         """Exact moves from `start`, then kicks in proportion to `effort`. Errors up to `allowance` are free."""
         kicks = int(effort * min(KICKS_PER_BIN * len(self.joint), MOST_KICKS))
-        draws, labels = np.random.default_rng([request.seed, 1]).random((kicks, DRAWS)), compact(start.labels)
+        draws, labels = np.random.default_rng([request.seed, 1]).random((kicks, DRAWS)), compact(start.point)
         sweeps = self._sweeps(request, effort) if kicks else min(self._sweeps(request, 1.0), request.max_iterations)
-        problem = *self._rows, self.features.shape[1], self.groups, self._levels(request)
-        values, ended = improve(*problem, weight, allowance, self.scale, draws, sweeps, labels)
+        goal = Goal(weight, allowance, LEAST_GAIN * (self.scale + weight))
+        values, ended = improve(self.bins, self._levels(request), goal, draws, sweeps, labels)
         return Labelling(labels, _extended(start.history, np.maximum(values + self.constant, 0.0)), ended)
 
     def _finish(self, found: Labelling, weight: float, request: Request) -> Labelling:
         """Alternate first, as that is cheaper than exact moves, which a large table can afford only a few of."""
-        settled = self._state(found.labels).alternate(weight, request.tol, request.max_iterations)
+        settled = self._state(found.point).alternate(weight, request.tol, request.max_iterations)
         moved = self.improve(settled._replace(history=_extended(found.history, settled.history)), weight, request)
         return moved._replace(converged=settled.converged or moved.converged)
 
@@ -114,10 +108,10 @@ class Table:
 
         def run() -> Labelling:
             state = self._seeded(levels, self._masses, rng)
-            state.guesses = rng.integers(levels, size=len(state.guesses))
+            state.response.guesses[:] = rng.integers(levels, size=self.joint.shape[1])
             return state.alternate(weight, request.tol, request.max_iterations)
 
-        return min((run() for _ in track(range(restarts), restarts, "restart", request.progress)), key=_value)
+        return min((run() for _ in track(range(restarts), restarts, "restart", request.progress)), key=value_of)
 
     def _intervals(self, weight: float, levels: int) -> Iterator[Ints]:
         """The best intervals of an ordering of the bins, with each cut charged for the errors across it."""
@@ -155,7 +149,7 @@ class Table:
         """Codewords that are the centroids of random single bins."""
         chosen = (np.log(chances) + rng.gumbel(size=len(chances))).argpartition(-levels)[-levels:]
         state, singles = Alternation(self, levels), Table(self.features[chosen], self.joint[chosen], self.groups, 0.0)
-        state.codewords = singles._state(np.arange(levels)).codewords
+        state.response.codewords[:] = singles._state(np.arange(levels)).response.codewords
         return state
 
     @property
@@ -194,40 +188,36 @@ class Table:
         return np.asarray(self.joint.sum(axis=1))
 
     @functools.cached_property
-    def _rows(self) -> tuple[Floats, Ints]:
-        """Each bin's features, mass and p(y1, y2), and the columns outside which the last is negligible."""
+    def bins(self) -> Bins:
         matters = self.joint > 1e-17 * self._masses[:, None]
         spans = np.column_stack((matters.argmax(axis=1), matters.shape[1] - matters[:, ::-1].argmax(axis=1)))
-        return np.column_stack((self.features, self._masses, self.joint)), spans + self.features.shape[1] + 1
+        rows, width = np.column_stack((self.features, self._masses, self.joint)), self.features.shape[1]
+        return Bins(rows, spans + width + 1, width, self.groups, CANDIDATES if len(self.groups) else SQUARED)
 
     @functools.cached_property
-    def by_bin(self) -> tuple[Floats, Floats]:
-        """The features and P(y1, y2 < j), with the bins along the last axis."""
+    def columns(self) -> Columns:
         below = np.zeros((self.joint.shape[1] + 1, len(self.joint)))
         np.cumsum(self.joint.T, axis=0, out=below[1:])
-        return np.ascontiguousarray(self.features.T), below
+        return Columns(np.ascontiguousarray(self.features.T), below)
 
 
 class Alternation:
     """An encoder, a decoder and an estimator, improved in turn (Algorithm 1)."""
 
     def __init__(self, table: Table, levels: int) -> None:
-        self.table, (bins, others) = table, table.joint.shape
-        self.labels, self.guesses = np.full(bins, -1), np.zeros(others, np.int64)
-        self.sums, self.codewords = np.zeros((2, levels, table.features.shape[1]))
-        self.agreement = np.zeros((levels, others))
-        self.distortion, self.error = np.inf, 0.0
+        sums, codewords = np.zeros((levels, table.bins.rows.shape[1])), np.zeros((levels, table.bins.width))
+        self.response = Response(sums, codewords, np.zeros(table.joint.shape[1], np.int64))
+        self.table, self.labels, self.distortion, self.error = table, np.full(len(table.joint), -1), np.inf, 0.0
 
     def lagrangian(self, weight: float) -> float:
         return self.distortion + weight * self.error
 
     def adopt(self, labels: Ints) -> None:
-        table, state = self.table, (self.sums, self.agreement, self.codewords, self.guesses)
-        varying, self.error = respond(table.features, table.joint, table.groups, self.labels, labels, *state).tolist()
-        self.labels, self.distortion = labels, max(table.constant + varying, 0.0)
+        varying, self.error = respond(self.table.bins, self.labels, labels, self.response)
+        self.labels, self.distortion = labels, max(self.table.constant + varying, 0.0)
 
     def step(self, weight: float) -> None:
-        self.adopt(encode(*self.table.by_bin, self.codewords, self.guesses, weight))
+        self.adopt(encode(self.table.columns, self.response, weight))
 
     def alternate(self, weight: float, tol: float, max_iterations: int) -> Labelling:
         labels, history, converged = self.labels, [self.lagrangian(weight)], False

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.measured.lookup import MISSING
-from ibnumba.kernels.predictability.alternation import encode
+from ibnumba.kernels.predictability.alternation import Columns, Response, encode
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.curves import Series
 from ibnumba.scenarios.core.progress import Progress, track
@@ -26,7 +26,7 @@ from ibnumba.scenarios.predictability.design import point_text
 from ibnumba.scenarios.predictability.distortion import SquaredError, as_vectors, shaped_like
 from ibnumba.scenarios.predictability.intervals import Cells, cells_of, least_squares_cells
 from ibnumba.scenarios.predictability.labelling import Labelling, Table, compact
-from ibnumba.scenarios.predictability.request import Request
+from ibnumba.scenarios.predictability.model import Request
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -178,7 +178,7 @@ class LloydMax:
         return Table(features, masses, measure.groups, constant)
 
     def _searched(self, found: Labelling) -> LloydMaxDesign:
-        labels = compact(found.labels)
+        labels = compact(found.point)
         cells = cells_of(self._points, self._masses, labels, labels.max() + 1)
         return self._design(cells, found.history, found.converged)
 
@@ -197,4 +197,5 @@ def _nearest(points: Floats, codewords: Floats) -> Ints:
     centre = codewords.mean(axis=0)
     features = np.ascontiguousarray(np.vstack((np.ones(len(points)), (points - centre).T)))
     coefficients = np.column_stack((np.sum((codewords - centre) ** 2, axis=1), 2 * (centre - codewords)))
-    return encode(features, np.zeros((1, len(points))), np.ascontiguousarray(coefficients), np.empty(0, np.int64), 0.0)
+    response = Response(coefficients := np.ascontiguousarray(coefficients), coefficients, np.empty(0, np.int64))
+    return encode(Columns(features, np.zeros((1, len(points)))), response, 0.0)

@@ -8,15 +8,15 @@ single thresholds from gap to gap settles the second.
 import statistics
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats
 from ibnumba.kernels.predictability.lattice import lattice
 from ibnumba.kernels.predictability.newton import refine
-from ibnumba.kernels.predictability.normal import FAR, likeliest_cells
-from ibnumba.scenarios.core.racing import Heat, race
+from ibnumba.kernels.predictability.normal import FAR, Correlation, likeliest_cells
+from ibnumba.scenarios.core.racing import MAX_ITERATIONS, Heat, race
+from ibnumba.scenarios.predictability.model import Found, Request, value_of
 
 SPACINGS = 0.92 * 1.12 ** np.arange(9)  # Times the spacing that is best when the noise is small.
 SCREENING_STEPS = 3
@@ -28,14 +28,7 @@ GAPLESS_WEIGHT = 5.0  # Times sigma^2. At the natural spacing, gaps close at abo
 RACING_TOL, SAME_MINIMUM, WORTHWHILE = 1e-5, 1e-6, 1e-4
 
 
-class Descent(NamedTuple):
-    edges: Floats
-    history: Floats
-    converged: bool
-
-    @property
-    def value(self) -> float:
-        return float(self.history[-1])
+Descent = Found[Floats]  # Its point is the edges.
 
 
 def edges_around(thresholds: Floats) -> Floats:
@@ -44,61 +37,59 @@ def edges_around(thresholds: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class ThresholdSearch:
-    rho: float
-    sigma: float
-    rule: Floats
+    pair: Correlation
     weight: float
-    levels: int
-    tol: float
-    max_iterations: int
+    request: Request
 
-    def descend(self, edges: Floats, tol: float = 0.0, steps: int | None = None) -> Descent:
-        steps = self.max_iterations if steps is None else min(steps, self.max_iterations)
-        return Descent(*refine(edges, self.rho, self.sigma, self.weight, self.rule, max(tol, self.tol), steps))
+    def descend(self, edges: Floats, tol: float = 0.0, steps: int = MAX_ITERATIONS) -> Descent:
+        tol, steps = max(tol, self.request.tol), min(steps, self.request.max_iterations)
+        return Descent(*refine(edges, self.pair, self.weight, tol, steps))
 
     def best(self, hints: list[Floats]) -> Descent:
-        if self.weight == 0 or self.levels == 1:  # A log-concave density has one minimum.
-            return self.descend(_companded(self.levels))
-        starts = edges_around(np.empty(0)), _companded(self.levels), *hints
+        if self.weight == 0 or self.request.levels == 1:  # A log-concave density has one minimum.
+            return self.descend(_companded(self.request.levels))
+        starts = edges_around(np.empty(0)), _companded(self.request.levels), *hints
         found = [self.descend(start, RACING_TOL) for start in starts] + self._race(self._lattices(), FINALISTS)
-        return self._resume(self._exchanged(min(found, key=_value)), 0.0, self.max_iterations)
+        return self._resume(self._exchanged(min(found, key=value_of)), 0.0, self.request.max_iterations)
 
     def _race(self, starts: Iterable[Floats], finalists: int) -> list[Descent]:
         """A few steps from every start, and most of the descent from the most promising."""
-        heats = Heat(None, SCREENING_STEPS), Heat(finalists, self.max_iterations)
+        heats = Heat(None, SCREENING_STEPS), Heat(finalists, self.request.max_iterations)
 
         def advance(descents: list[Descent], steps: int) -> list[Descent]:
             return [self._resume(found, RACING_TOL, steps) for found in descents]
 
-        return race((Descent(start, np.zeros(1), False) for start in starts), heats, advance, _value, same=SAME_MINIMUM)
+        return race(
+            (Descent(start, np.zeros(1), False) for start in starts), heats, advance, value_of, same=SAME_MINIMUM
+        )
 
     def _resume(self, found: Descent, tol: float, steps: int) -> Descent:
-        rest = self.descend(found.edges, tol, min(steps, self.max_iterations - len(found.history) + 1))
-        return Descent(rest.edges, np.concatenate((found.history[:-1], rest.history)), rest.converged)
+        rest = self.descend(found.point, tol, min(steps, self.request.max_iterations - len(found.history) + 1))
+        return Descent(rest.point, np.concatenate((found.history[:-1], rest.history)), rest.converged)
 
     def _lattices(self) -> Iterator[Floats]:
-        natural = max((4.8 * self.weight * self.sigma) ** (1 / 3), 3.5 / self.levels)
+        natural = max((4.8 * self.weight * self.pair.sigma) ** (1 / 3), 3.5 / self.request.levels)
         for spacing in min(natural, 4.0) * SPACINGS:
             for offset in OFFSETS:
-                yield lattice(spacing, offset, self.levels, self.rho, self.sigma, self.weight)
+                yield lattice(spacing, offset, self.request.levels, self.pair, self.weight)
 
     def _exchanged(self, best: Descent) -> Descent:
         """Add a threshold where it gains most, then take one from where it loses least, while that helps."""
-        gaps = self._gaps(best.edges)
-        if self.weight > GAPLESS_WEIGHT * self.sigma**2 or len(gaps) > MOST_GAPS or not gaps:
+        gaps = self._gaps(best.point)
+        if self.weight > GAPLESS_WEIGHT * self.pair.sigma**2 or len(gaps) > MOST_GAPS or not gaps:
             return best
         while True:
-            options = self._race(_with_one_more(best.edges, self._gaps(best.edges)), 2)
-            if len(best.edges) > self.levels:
-                starts = (_with_one_less(option.edges, gap) for option in options for gap in self._gaps(option.edges))
+            options = self._race(_with_one_more(best.point, self._gaps(best.point)), 2)
+            if len(best.point) > self.request.levels:
+                starts = (_with_one_less(option.point, gap) for option in options for gap in self._gaps(option.point))
                 options = self._race(starts, 2)
-            if not options or options[0].value > (1 - WORTHWHILE) * best.value:
-                return min([best, *options], key=_value)
+            if not options or value_of(options[0]) > (1 - WORTHWHILE) * value_of(best):
+                return min([best, *options], key=value_of)
             best = options[0]
 
     def _gaps(self, edges: Floats) -> list[tuple[int, int]]:
         """The first and last edge of each run of thresholds that no guessed cell interrupts."""
-        guessed = likeliest_cells(edges, self.rho, self.sigma)[1].tolist()
+        guessed = likeliest_cells(edges, self.pair.rho, self.pair.sigma)[1].tolist()
         runs = zip([1, *(cell + 1 for cell in guessed)], [*guessed, len(edges) - 2], strict=True)
         return [(first, last) for first, last in runs if first <= last]
 
@@ -122,10 +113,6 @@ def _respread(edges: Floats, first: int, last: int, margin: float, count: int) -
     low, high = edges[first] - margin, edges[last] + margin
     spread = [low + (high - low) * i / max(count - 1, 1) for i in range(count)]
     return np.concatenate((edges[:first], spread, edges[last + 1 :]))
-
-
-def _value(descent: Descent) -> float:
-    return descent.value
 
 
 def _companded(levels: int) -> Floats:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from ibnumba.kernels.predictability.alternation import encode, respond
+from ibnumba.kernels.predictability.alternation import Columns, Response, encode, respond
+from ibnumba.kernels.predictability.bins import CANDIDATES, Bins
 
 
 @pytest.mark.parametrize("parallel", [False, True])
@@ -10,16 +11,18 @@ def test_encoder_is_the_argmin_of_lemma_2(parallel):
     features, joint, codewords = rng.random((3, 700)), rng.random((9, 700)), rng.normal(size=(5, 3))
     guesses, below = rng.integers(5, size=9), np.pad(joint.cumsum(axis=0), ((1, 0), (0, 0)))
     expected = (codewords @ features - 0.4 * np.eye(5)[guesses].T @ joint).argmin(axis=0)
-    np.testing.assert_array_equal(encode.twin(parallel)(features, below, codewords, guesses, 0.4), expected)
+    found = encode.twin(parallel)(Columns(features, below), Response(codewords, codewords, guesses), 0.4)
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_response_to_changed_labels_follows_lemmas_1_and_3():
     rng = np.random.default_rng(1)
     costs, joint, previous = rng.random((30, 6)), rng.dirichlet(np.ones(30 * 8)).reshape(30, 8), np.full(30, -1)
-    sums, agreement, codewords, guesses = np.zeros((4, 6)), np.zeros((4, 8)), np.zeros((4, 6)), np.zeros(8, np.int64)
+    sums, codewords, guesses = np.zeros((4, 15)), np.zeros((4, 6)), np.zeros(8, np.int64)
+    bins = Bins(np.c_[costs, joint.sum(axis=1), joint], np.tile([7, 15], (30, 1)), 6, np.array([0, 6]), CANDIDATES)
     for _ in range(3):
         labels = rng.permutation(30) % 4
-        figures = respond(costs, joint, np.array([0, 6]), previous, labels, sums, agreement, codewords, guesses)
+        figures = respond(bins, previous, labels, Response(sums, codewords, guesses))
         cells, previous = np.eye(4)[labels].T, labels
         np.testing.assert_array_equal(codewords.argmax(axis=1), (cells @ costs).argmin(axis=1))
         np.testing.assert_array_equal(guesses, (cells @ joint).argmax(axis=0))

@@ -4,14 +4,14 @@ from scipy.stats import norm
 
 from ibnumba.kernels.predictability.lattice import lattice
 from ibnumba.kernels.predictability.newton import refine
-from ibnumba.kernels.predictability.normal import corner_rule, likeliest_cells
+from ibnumba.kernels.predictability.normal import correlated, likeliest_cells
 
 
 @pytest.mark.parametrize(("sigma", "weight", "spacing"), [(0.1, 1.0, 0.8), (0.32, 0.05, 0.65), (0.7, 0.3, 1.6)])
 def test_a_few_steps_reach_thresholds_that_satisfy_lemma_2(sigma, weight, spacing):
     rho = np.sqrt(1 - sigma**2)
-    start = lattice(spacing, 0.49, 12, rho, sigma, weight)
-    edges, history, converged = refine(start, rho, sigma, weight, corner_rule(rho, sigma), 1e-13, 100)
+    start = lattice(spacing, 0.49, 12, correlated(rho, sigma), weight)
+    edges, history, converged = refine(start, correlated(rho, sigma), weight, 1e-13, 100)
     assert converged and 1 < len(history) < 20 and (np.diff(history) < 0).all()
 
     centroids = -np.diff(norm.pdf(edges)) / np.diff(norm.cdf(edges))

@@ -3,7 +3,7 @@ import pytest
 from scipy.integrate import quad
 from scipy.stats import norm
 
-from ibnumba.kernels.predictability.normal import FAR, corner_rule, likeliest_cells, score_cells
+from ibnumba.kernels.predictability.normal import FAR, correlated, likeliest_cells, score_cells
 
 
 def padded(thresholds):
@@ -14,7 +14,7 @@ def padded(thresholds):
 @pytest.mark.parametrize("guess", [(-0.7, 1.2), (-0.7001, 1.21), (-3.0, -1.0), (0.1, 0.2), (1.5, 4.0), (-2.0, 3.0)])
 def test_missed_mass_matches_quadrature(sigma, guess):
     rho, labels = np.sqrt(1 - sigma**2), np.arange(3)
-    wrong = score_cells(padded([-0.7, 1.2]), labels, padded(guess), labels, corner_rule(rho, sigma))[2, 1]
+    wrong = score_cells(padded([-0.7, 1.2]), labels, padded(guess), labels, correlated(rho, sigma).rule)[2, 1]
 
     def missed(u):
         return norm.pdf(u) * (norm.cdf(guess[0], rho * u, sigma) + norm.sf(guess[1], rho * u, sigma))
