@@ -4,37 +4,56 @@ python run.py ARGUMENTS        as `ibnumba ARGUMENTS`
 python run.py test [OPTIONS]   the test suite
 """
 
+from __future__ import annotations
+
+import os
+import signal
 import subprocess
 import sys
 import venv
 from pathlib import Path
 
+OLDEST_PYTHON = (3, 11)
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+
+
+def succeeds(program: str) -> bool:
+    return PYTHON.exists() and subprocess.run([PYTHON, "-I", "-c", program], capture_output=True).returncode == 0
 
 
 def install(extra: str) -> None:
     """Install the package, unless that was done for this very `pyproject.toml`."""
     wanted = (ROOT / "pyproject.toml").read_bytes()
     receipt = ENVIRONMENT / f"installed{extra}"
-    if receipt.exists() and receipt.read_bytes() == wanted:
+    if PYTHON.exists() and receipt.exists() and receipt.read_bytes() == wanted:
         return
     print(f"Installing into {ENVIRONMENT}", file=sys.stderr)
-    venv.create(ENVIRONMENT, with_pip=True, symlinks=sys.platform != "win32")
+    # One that works keeps its Python: creating it anew with another would mix the two.
+    if not succeeds(f"import sys; assert sys.version_info >= {OLDEST_PYTHON}"):
+        venv.create(ENVIRONMENT, clear=(ENVIRONMENT / "pyvenv.cfg").exists(), symlinks=sys.platform != "win32")
+    if not succeeds("import pip"):
+        subprocess.call([PYTHON, "-m", "ensurepip"], stdout=subprocess.DEVNULL)
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", f".{extra}"]
     if subprocess.call(pip, cwd=ROOT, stdout=sys.stderr):
-        sys.exit("pip could not install ibnumba; it needs Python 3.11 or newer and access to PyPI.")
+        sys.exit("pip could not install ibnumba; it needs access to PyPI.")
     receipt.write_bytes(wanted)
 
 
 def main(arguments: list[str]) -> int:
+    if sys.version_info < OLDEST_PYTHON:
+        sys.exit("ibnumba needs Python {}.{} or newer, and this is {}.{}.".format(*OLDEST_PYTHON, *sys.version_info))
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwinding ends a running pip.
+    is_test = arguments[:1] == ["test"]
+    install("[test]" if is_test else "")
+    if is_test:
+        os.chdir(ROOT)
     # -P keeps the clone off the path: without symlinks it would hide the installed subpackages.
-    if arguments[:1] == ["test"]:
-        install("[test]")
-        return subprocess.call([PYTHON, "-P", "-m", "pytest", *arguments[1:]], cwd=ROOT)
-    install("")
-    return subprocess.call([PYTHON, "-P", "-m", "ibnumba", *arguments])
+    command = [str(PYTHON), "-P", "-m", *(["pytest", *arguments[1:]] if is_test else ["ibnumba", *arguments])]
+    if sys.platform != "win32":
+        os.execv(PYTHON, command)  # The job takes this process's place, and so gets its signals.
+    return subprocess.call(command)
 
 
 if __name__ == "__main__":
