@@ -21,7 +21,7 @@ CLASS_PLUMBING = ("__dict__", "__weakref__", "__firstlineno__", "__dataclass_fie
 def fingerprint(value: object) -> str:
     description = io.BytesIO()
     try:
-        _Describer(description).dump(value)
+        _Describer(description, protocol=4).dump(value)
     except (pickle.PicklingError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"these settings cannot be recorded ({error}); sweep plain values, or drop store") from None
     return hashlib.sha256(_package_digest() + description.getvalue()).hexdigest()[:32]
@@ -39,38 +39,32 @@ def _package_digest() -> bytes:
 class _Describer(pickle.Pickler):
     """Pickles the user's functions and classes by what they hold, where plain pickle would write only their names."""
 
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file, protocol=4)
-        self._seen: dict[object, int] = {}
-
     def persistent_id(self, value: Any) -> Any:
-        if isinstance(value, set | frozenset):
-            return ["set", *sorted(map(fingerprint, value))]
-        if isinstance(value, Record):
-            return [type(value).__name__, value._fields()]
-        if isinstance(value, types.ModuleType):
-            return ["module", value.__name__]
-        if isinstance(value, types.CodeType):  # Without file and line, which change from one notebook run to the next.
-            return [value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable]
-        if isinstance(value, property):
-            return [value.fget, value.fset]
-        if isinstance(value, functools.cached_property):
-            return [value.func]
-        if isinstance(value, type) and _is_users(inspect.getmodule(value)):
-            members = {name: member for name, member in vars(value).items() if name not in CLASS_PLUMBING}
-            return self._once(value) or [value.__bases__, members]
-        if isinstance(value, types.FunctionType) and ("<" in value.__qualname__ or _is_users(inspect.getmodule(value))):
-            return self._once(value) or _parts(value)
-        if callable(value) and _is_users(inspect.getmodule(inner := getattr(value, "__wrapped__", int))):
-            return [type(value).__name__, inner]
-        return None
+        return sorted(map(fingerprint, value)) if isinstance(value, set | frozenset) else None
 
-    def _once(self, value: object) -> list[int] | None:
-        """A back reference, if the value has been described before."""
-        if value in self._seen:
-            return [self._seen[value]]
-        self._seen[value] = len(self._seen)
-        return None
+    def reducer_override(self, value: Any) -> Any:
+        contents = _contents(value)  # As an object's state, they may refer back to it.
+        return NotImplemented if contents is None else (str, (type(value).__name__,), contents)
+
+
+def _contents(value: Any) -> Any:
+    match value:
+        case Record():
+            return value._fields()
+        case types.ModuleType():
+            return value.__name__
+        case types.CodeType():  # Without file and line, which change from one notebook run to the next.
+            return value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable
+        case property():
+            return value.fget, value.fset
+        case functools.cached_property():
+            return value.func
+        case type() if _is_users(inspect.getmodule(value)):
+            return value.__bases__, {name: each for name, each in vars(value).items() if name not in CLASS_PLUMBING}
+        case types.FunctionType() if "<" in value.__qualname__ or _is_users(inspect.getmodule(value)):
+            return _parts(value)
+    inner = getattr(value, "__wrapped__", int) if callable(value) else int
+    return inner if _is_users(inspect.getmodule(inner)) else None
 
 
 def _is_users(module: types.ModuleType | None) -> bool:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +19,6 @@ Grid = Mapping[str, Any] | Iterable[Mapping[str, Any]]
 MAX_POINTS = 1_000_000
 ALIASES = {"sensors": "count"}
 NETWORK_HINTS = {"rate": "is not for a network; sweep each sensor's 'capacity', or their 'total_capacity'"}
-
-
-class _Origin(str):
-    """The name of an axis, standing in for a value that it sets."""
 
 
 def points_of(grid: Grid) -> list[Settings]:
@@ -69,10 +65,10 @@ def scenarios_at(base: Settings, points: list[Settings]) -> list[Settings]:
                     whole_table = head in plan.problem.tables and (rest or isinstance(value, dict | list))
                     paths[name] = [*([head] if whole_table else own[head]), *rest]
             scenarios.append(_with_values(settings, paths, values))
-            effective = _effective(settings, paths, values)
         plan.check(scenarios[-1])
         for name in paths:
-            has_effect[tuple(point), name] = has_effect.get((tuple(point), name)) or name in effective
+            if not has_effect.get((tuple(point), name)):
+                has_effect[tuple(point), name] = _has_effect(name, settings, paths, values)
     if idle := [name for (_, name), found in has_effect.items() if not found]:
         raise ValueError(f"in the sweep: other axes replace all that {idle[0]!r} sets; remove it, or one of them")
     return scenarios
@@ -90,26 +86,16 @@ def _with_values(settings: Settings, paths: dict[str, list[str]], values: Settin
     return settings
 
 
-def _effective(settings: Settings, paths: dict[str, list[str]], values: Settings) -> set[str]:
-    """The axes of which some value is left once all are set."""
-    pairs = itertools.permutations(map(_keys, paths.values()), 2)
-    if not any(inner[: len(outer)] == outer for outer, inner in pairs):
-        return set(paths)
-    return set(_origins(_with_values(settings, paths, {name: _marked(values[name], name) for name in paths})))
+def _has_effect(name: str, settings: Settings, paths: dict[str, list[str]], values: Settings) -> bool:
+    """Whether other values on this axis would give other settings, once all axes are set."""
+    one, other = (_with_values(settings, paths, values | {name: _filled(values[name], filler)}) for filler in (0, 1))
+    return one != other
 
 
-def _marked(value: Any, name: str) -> Any:
-    if isinstance(value, dict):
-        return {key: _marked(each, name) for key, each in value.items()}
-    return [_marked(each, name) for each in value] if isinstance(value, list) else _Origin(name)
-
-
-def _origins(node: Any) -> Iterator[str]:
-    if isinstance(node, _Origin):
-        yield node
-    elif isinstance(node, dict | list):
-        for each in node.values() if isinstance(node, dict) else node:
-            yield from _origins(each)
+def _filled(value: Any, filler: int) -> Any:
+    if isinstance(value, dict) and value:
+        return {key: _filled(each, filler) for key, each in value.items()}
+    return [_filled(each, filler) for each in value] if isinstance(value, list) and value else filler
 
 
 def _places(plan: Plan) -> dict[str, list[str]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import logging
 import os
+import uuid
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import CancelledError, Executor, as_completed
 from contextlib import ExitStack, closing
@@ -52,6 +53,14 @@ def sweep(
         workers: the number of processes; by default one for each core. With 1, points run in this process.
         executor: any `concurrent.futures.Executor` to run the points, such as Dask's `client.get_executor()`.
         progress: whether a long sweep shows a bar, or a function to call with (done, total).
+
+    Returns:
+        The table, with the points in the order of the grid.
+
+    Example:
+        >>> scenario = {"method": "scalar", "source": {"ask": 4}, "channel": {"snr_db": 8}}
+        >>> ib.sweep(scenario, {"levels": [1, 2]}, workers=1)["relevance"].round(1)
+        array([0. , 0.7])
     """
     if executor is not None and (workers is not None or not hasattr(executor, "submit")):
         raise ValueError("executor must be a concurrent.futures.Executor, and takes the place of workers")
@@ -69,7 +78,7 @@ def sweep(
         if executor is None and len(tasks) > 1 and workers != 1:
             executor = stack.enter_context(Workers(workers))
         if executor is not None:
-            stack.enter_context(one_core())  # Else threads that finish first would lift the limit for the others.
+            stack.enter_context(one_core())  # If the caller has set a BLAS limit, no other thread can change it.
         finished = stack.enter_context(closing(_here(pending) if executor is None else _there(pending, executor)))
         for key, outcome in track(finished, len(pending), "point", progress):
             outcomes[key] = outcome
@@ -125,7 +134,8 @@ def _attempt(task: Task) -> Outcome:
         return _reason(error)
 
 
-def _attempt_on_one_core(task: Task) -> Outcome:
+def _attempt_on_one_core(task: Task, ticket: str) -> Outcome:
+    """The ticket makes each call unique: Dask answers a call that looks like an earlier one with that one's result."""
     with one_core():
         return _attempt(task)
 
@@ -142,7 +152,7 @@ def _there(tasks: dict[str, Task], executor: Executor) -> Generator[tuple[str, O
     futures = {}
     try:
         for key, task in tasks.items():
-            futures[executor.submit(_attempt_on_one_core, task)] = key
+            futures[executor.submit(_attempt_on_one_core, task, uuid.uuid4().hex)] = key
         for future in as_completed(futures):
             error = CancelledError("by the executor") if future.cancelled() else future.exception()
             yield futures[future], future.result() if error is None else _reason(error)

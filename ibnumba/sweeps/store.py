@@ -5,9 +5,10 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from ibnumba.scenarios.core import storage
-from ibnumba.sweeps.rows import Row
+from ibnumba.sweeps.rows import Cell, Row
 
 
 class Store:
@@ -18,14 +19,14 @@ class Store:
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def get(self, key: str) -> list[Row] | None:
-        with suppress(OSError, ValueError):  # A damaged point is computed again.
+        with suppress(OSError, ValueError, TypeError, AttributeError, KeyError):  # A damaged point is computed again.
             rows = json.loads(self._path(key).read_bytes())
-            if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
-                return rows
+            return [{name: _decoded(cell) for name, cell in row.items()} for row in rows] or None
         return None
 
     def put(self, key: str, rows: list[Row]) -> None:
-        storage.write_text(self._path(key), json.dumps(rows))
+        encoded = [{name: storage.encode(cell) for name, cell in row.items()} for row in rows]
+        storage.write_text(self._path(key), json.dumps(encoded, allow_nan=False))
 
     def finish(self, keys: Iterable[str]) -> None:
         """Told when every point has succeeded."""
@@ -51,3 +52,8 @@ class Scratch(Store):
         for key in keys:
             with suppress(OSError):
                 self._path(key).unlink()
+
+
+def _decoded(cell: Any) -> Cell:
+    """JSON has no NaN or infinity, so they are stored as in a saved design."""
+    return float(cell["value"]) if isinstance(cell, dict) else cell

@@ -36,6 +36,11 @@ class Sweep(Result):
         columns: then come the figures, and last "error" if a point failed. A figure named like an axis, such as
             `rate`, ends in "_achieved".
         rows: None marks what a point does not have.
+
+    Example:
+        >>> table = ib.sweep(lambda n: {"square": n * n}, {"n": [2, 3]}, workers=1)
+        >>> table.columns, table["square"]
+        (('n', 'square'), array([4, 9]))
     """
 
     axes: tuple[str, ...]
@@ -74,12 +79,37 @@ class Sweep(Result):
         return tuple(f"{_named(self.axes, row)}: {row[-1]}" for row in self.rows if row[-1] is not None)
 
     def to_pandas(self) -> pandas.DataFrame:
+        """The table for pandas.
+
+        Returns:
+            A data frame with the same rows and columns.
+
+        Example:
+            >>> table = ib.sweep(lambda n: {"square": n * n}, {"n": [2, 3]}, workers=1)
+            >>> table.to_pandas().set_index("n")["square"].to_dict()
+            {2: 4, 3: 9}
+        """
         import pandas
 
         return pandas.DataFrame(list(self.rows), columns=list(self.columns))
 
     def to_text(self, *, whole: bool = True) -> str:
-        """The table and its failures; unless `whole`, only the ends of a long one, as `print` shows it."""
+        """The table as aligned text.
+
+        Args:
+            whole: if false, only the ends of a long table, as `print` shows it.
+
+        Returns:
+            A title, the table, and a line for each point that failed.
+
+        Example:
+            >>> table = ib.sweep(lambda n: {"square": n * n}, {"n": [2, 3]}, workers=1)
+            >>> print(table.to_text())
+            Sweep of 2 row(s)
+            n  square
+            2       4
+            3       9
+        """
         failures = self.failures
         width, listed = len(self.columns) - bool(failures), failures if whole else failures[:MAX_SHOWN_FAILURES]
         table = text_table(self.columns[:width], (row[:width] for row in self.rows), whole=whole)
@@ -87,17 +117,38 @@ class Sweep(Result):
         return "\n".join([title, table, *(f"Failed at {failure}" for failure in listed)])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write CSV, or, to a name that ends in .json, a file for `ibnumba.load`."""
+        """Write the table to a file.
+
+        Args:
+            path: a name that ends in .json gives a file for `ibnumba.load`; any other gives CSV.
+
+        Example:
+            >>> table = ib.sweep(lambda n: {"square": n * n}, {"n": [2, 3]}, workers=1)
+            >>> table.save("table.json")
+            >>> ib.load("table.json").rows
+            ((2, 4), (3, 9))
+        """
         if Path(path).suffix.lower() == ".json":
             super().save(path)
         else:
             storage.write_text(path, csv_text([self.columns, *self.rows]))
 
     def plot(self, ax: Axes | None = None, *, x: str | None = None, y: str | None = None) -> Axes:
-        """Column `y` against column `x`, with a line for each combination of the other axes.
+        """Draw one column against another, with a line for each combination of the other axes.
 
-        By default `y` is the first figure, and `x` runs along a curve or else is the longest numeric axis. A row
-        whose `x` is absent or infinite is a horizontal line.
+        Args:
+            ax: where to draw; by default on a new figure.
+            x: a column; by default the one along a curve, or else the longest numeric axis. A row in which it is
+                absent or infinite is a horizontal line.
+            y: a column; by default the first figure.
+
+        Returns:
+            The axes.
+
+        Example:
+            >>> table = ib.sweep(lambda n: {"square": n * n}, {"n": [2, 3]}, workers=1)
+            >>> table.plot(x="n", y="square").get_ylabel()
+            'square'
         """
         ax = given_or_new(ax)
         self._draw(ax, x, y)

@@ -2,17 +2,18 @@
 
 import functools
 import logging
+import multiprocessing
 import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import loky
+import scipy.linalg  # noqa: F401 (it brings a BLAS of its own, which must be loaded to be limited)
 from threadpoolctl import ThreadpoolController
 
 from ibnumba.kernels.jit import threads_allowed
@@ -52,7 +53,7 @@ class Workers(ThreadPoolExecutor):
                 return None
             if thread not in self._processes:
                 self._processes[thread] = loky.ProcessPoolExecutor(
-                    1, initializer=_prepare, initargs=(os.getpid(), not self._processes), env=ONE_THREAD
+                    1, initializer=_prepare, initargs=(_lifeline(os.getpid())[0], not self._processes), env=ONE_THREAD
                 )
                 if hasattr(signal, "pthread_sigmask"):  # Inherited, so Ctrl-C spares a process that is still starting.
                     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
@@ -67,18 +68,51 @@ class Workers(ThreadPoolExecutor):
             raise RuntimeError(f"the worker process died: {cause}") from None
 
 
-def _prepare(parent: int, is_first: bool) -> None:
+@functools.cache
+def _lifeline(process: int) -> tuple[Any, Any]:
+    """A pipe that this process holds open and never writes to. Every system closes it when the process ends."""
+    return multiprocessing.Pipe(duplex=False)
+
+
+def _prepare(lifeline: Any, is_first: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
     if not is_first:
         logging.getLogger("ibnumba").addFilter(lambda record: "compiling" not in record.getMessage())
 
 
-def _end_with(parent: int) -> None:
+def _end_with(lifeline: Any) -> None:
     """A parent that is killed cannot end its workers."""
-    while os.getppid() == parent:
-        time.sleep(1)
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
     os._exit(1)
+
+
+class _SharedLimit:
+    """Most BLAS have one limit for the whole process, so only the last thread to leave may lift it.
+
+    A thread of its own sets and lifts it, since threadpoolctl lets no thread undo what another did.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._holders, self._held = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                keeper = self._held.enter_context(ThreadPoolExecutor(1))
+                limit = keeper.submit(_one_blas_thread).result()
+                self._held.callback(keeper.submit, limit.restore_original_limits)
+            self._holders += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._held.close()
+
+
+_shared_limit = _SharedLimit()
 
 
 @contextmanager
@@ -86,10 +120,14 @@ def one_core() -> Iterator[None]:
     """Keep this thread's kernels, and the whole process's BLAS, to one thread."""
     token = threads_allowed.set(False)
     try:
-        with _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
+        with _shared_limit, _one_blas_thread():  # The second is for a BLAS whose limit is each thread's own.
             yield
     finally:
         threads_allowed.reset(token)
+
+
+def _one_blas_thread() -> Any:
+    return _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
 
 
 @functools.lru_cache(maxsize=1)

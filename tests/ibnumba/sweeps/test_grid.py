@@ -113,3 +113,11 @@ def test_files_label_their_rows_or_list_an_axis(tmp_path, scratch):
     table = ib.sweep(tmp_path / "s.toml", workers=1)
     assert [row[:2] for row in table.rows] == [("clean.csv", 1), ("clean.csv", 2), ("deaf.csv", 1), ("deaf.csv", 2)]
     np.testing.assert_allclose(table["relevance"], [1, 1, 0, 0], atol=1e-9)
+
+
+def test_an_axis_counts_if_any_of_it_is_left_at_any_point():
+    sources = [{"pmf": np.array([0.5, 0.5])}, {"pmf": np.array([0.5, 0.5]), "points": np.array([0, 1])}]
+    points = points_of({"source": sources, "source.pmf": [np.array([0.1, 0.9])]})
+    assert [list(each["source"]) for each in scenarios_at(BASE, points)] == [["pmf"], ["pmf", "points"]]
+    with pytest.raises(ValueError, match="replace all that 'source' sets"):
+        scenarios_at(BASE, points[:1])

@@ -1,6 +1,11 @@
+import json
+import math
 import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +13,7 @@ import threadpoolctl
 
 import ibnumba as ib
 from ibnumba.kernels import jit
+from ibnumba.sweeps.workers import one_core
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -60,16 +66,67 @@ def test_a_dask_cluster_gives_the_same_numbers_on_one_core_a_worker():
         blas = [pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"]
         return {"blas": max(blas, default=1), "kernels": jit.threads_allowed.get(), "pid": os.getpid()}
 
+    def draw(n):
+        return np.random.default_rng().random()
+
     options = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 2, "threads_per_worker": 1}
     with LocalCluster(**options) as cluster, Client(cluster) as client:
         assert ib.sweep(SCENARIO, GRID, executor=client.get_executor()).rows == ib.sweep(SCENARIO, GRID, workers=1).rows
         table = ib.sweep(threads, {"n": range(4)}, executor=client.get_executor())
+        # Dask would take these for one call, made six times.
+        draws = [ib.sweep(draw, {"n": [0, 0, 0]}, executor=client.get_executor())["value"] for _ in range(2)]
+    assert len(set(np.ravel(draws))) == 6
     assert os.getpid() not in table["pid"]
     assert set(table["blas"]) == {1}
     assert not table["kernels"].any()
 
 
-def test_threads_are_limited_during_a_point_and_free_after_it():
+def test_the_first_thread_to_finish_does_not_lift_the_blas_limit_of_another():
+    def limits():
+        return {pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"}
+
+    first, second = one_core(), one_core()
+    with ThreadPoolExecutor(1) as setter:  # Else this thread would own the limit.
+        original = setter.submit(threadpoolctl.threadpool_limits, 2, "blas").result()
+    with ThreadPoolExecutor(1) as other:
+        before = limits()
+        first.__enter__()
+        other.submit(second.__enter__).result()
+        first.__exit__(None, None, None)
+        during = other.submit(limits).result()
+        other.submit(second.__exit__, None, None, None).result()
+    after = limits()
+    original.restore_original_limits()
+    assert during <= {1}
+    assert after == before
+
+
+def test_workers_end_when_their_parent_is_killed(examples):
+    program = """
+import time, ibnumba
+ibnumba.sweep(lambda n: print("started", flush=True) or time.sleep(90), {"n": [0, 1]}, workers=2)
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", program], cwd=examples.parent, **pipes) as parent:
+        assert b"started" in parent.stdout.readline()
+        parent.kill()
+        parent.communicate(timeout=45)  # A worker that lived on would keep the pipe open.
+
+
+def test_stored_points_are_strict_json_and_keep_nan_and_infinity(tmp_path):
+    def point(n):
+        return {"low": -math.inf, "none": math.nan, "text": "inf"}
+
+    ib.sweep(point, {"n": 1}, store=tmp_path)
+    json.loads(next(tmp_path.glob("*.json")).read_text(), parse_constant=pytest.fail)
+    assert points_run(point, {"n": 1}, store=tmp_path) == 0
+    np.testing.assert_equal(ib.sweep(point, {"n": 1}, store=tmp_path).rows, ((1, -math.inf, math.nan, "inf"),))
+
+
+def test_threads_are_limited_during_a_point_and_free_after_it(monkeypatch):
+    monkeypatch.setattr(
+        jit, "numba", SimpleNamespace(config=SimpleNamespace(NUMBA_NUM_THREADS=2), get_num_threads=lambda: 2)
+    )
     before, together = threadpoolctl.threadpool_info(), threading.Barrier(2, timeout=30)
     kernel = jit.Kernel(lambda: None, lambda: 1e12)
     jit.registry.remove(kernel)

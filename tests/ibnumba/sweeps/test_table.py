@@ -49,6 +49,11 @@ def test_text_stays_text(tmp_path):
     table.plot(Figure().subplots()).figure.savefig(io.BytesIO())
 
 
+def test_minus_infinity_is_no_formula(tmp_path):
+    ib.sweep(lambda x: -x, {"x": [2.0, float("inf")]}, workers=1).save(tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text().split() == ["x,value", "2.0,-2.0", "inf,'-inf"]
+
+
 @pytest.mark.filterwarnings("error")
 def test_rows_with_no_place_along_x_are_horizontal_lines():
     grids = [{"a": [1, 2, float("inf")]}, {"b": [7]}]
