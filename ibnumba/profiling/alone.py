@@ -88,6 +88,8 @@ class KernelTimings(Result):
 
 def time_kernels(match: str = "", sizes: Sequence[str] = (), threads: Sequence[int] = ()) -> KernelTimings:
     """Time the kernels whose names contain `match`; by default at every size, on 1, 2, 4, ... and all threads."""
+    if numba.config.DISABLE_JIT:
+        raise ValueError("timing the kernels alone needs them compiled; unset NUMBA_DISABLE_JIT")
     chosen = [kernel for kernel in every_kernel() if match in kernel.name]
     if not chosen:
         raise ValueError(f"no kernel's name contains {match!r}; they are {', '.join(k.name for k in every_kernel())}")

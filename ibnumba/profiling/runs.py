@@ -34,6 +34,12 @@ class Profile:
         kernel_seconds: running kernels, summed over the Python threads that called them.
         python_seconds: the rest, with NumPy and imports.
         kernels: each kernel that was called, the costliest first.
+
+    Example:
+        >>> with ib.profile() as times:
+        ...     channel = ib.Channel.awgn(ib.Source.ask(4), snr_db=8)
+        >>> times.kernel_seconds < times.seconds
+        True
     """
 
     seconds: float = 0.0
@@ -55,7 +61,17 @@ class Profile:
 
 @contextmanager
 def profile() -> Iterator[Profile]:
-    """Time the kernels that this process calls within the block: `with ib.profile() as times: ...; print(times)`."""
+    """Time a block of code, and the kernels that any thread of this process calls within it.
+
+    Returns:
+        A context manager. It gives a `Profile`, which is filled in when the block ends and prints as a table.
+
+    Example:
+        >>> with ib.profile() as times:
+        ...     design = ib.ScalarIB([[0.4, 0.1, 0.05], [0.05, 0.1, 0.3]], levels=2).run(rate=0.5)
+        >>> times.kernels[0].calls > 0
+        True
+    """
     result, times, lock = Profile(), dict[str, KernelTime](), threading.Lock()
 
     def observe(kernel: jit.Kernel[..., Any], compile_seconds: float, seconds: float) -> None:
