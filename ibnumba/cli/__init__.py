@@ -2,12 +2,15 @@
 
 import atexit
 import gc
+import io
+import sys
 import warnings
 from typing import Any
 
 import click
 
 from ibnumba import __version__
+from ibnumba.cli.examples import examples
 from ibnumba.cli.figures import figures
 from ibnumba.cli.measured import apply, export, fit
 from ibnumba.cli.scenarios import profile, run
@@ -34,6 +37,8 @@ class Commands(click.Group):
 @click.version_option(__version__, prog_name="ibnumba")
 def main() -> None:
     """Design the quantizers of sensor networks and cooperating agents."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that its encoding lacks must not cost the whole report.
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     atexit.register(gc.freeze)  # Spares the exit a last walk through all of Numba's objects.
 
@@ -44,3 +49,4 @@ main.add_command(apply)
 main.add_command(export)
 main.add_command(profile)
 main.add_command(figures)
+main.add_command(examples)

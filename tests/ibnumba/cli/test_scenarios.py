@@ -5,8 +5,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import ibnumba as ib
+from ibnumba.cli import main
 
 
 @pytest.fixture
@@ -141,3 +143,20 @@ def test_run_does_not_replace_its_input(invoke, tmp_path, place):
     (tmp_path / "s.toml").write_text(f'method = "scalar"\nlevels = 2\n[source]\nask = 2\n{place}')
     assert "replace an input" in invoke("run", tmp_path / "s.toml", "--save", tmp_path / "c.csv").stderr
     assert (tmp_path / "c.csv").read_text() == "1,0\n0,1\n"
+
+
+def test_a_name_that_the_output_cannot_encode_loses_no_report(five, tmp_path):
+    (tmp_path / "s.toml").write_text(five.read_text() + 'name = "ΔT é"', encoding="utf-8")
+    result = CliRunner(charset="cp1252").invoke(main, ["run", str(tmp_path / "s.toml")])
+    assert result.exit_code == 0
+    assert r"\u0394T é" in result.stdout
+
+
+def test_the_examples_are_handed_out_and_replace_nothing(invoke, examples, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert invoke("examples").exit_code == 0
+    copied = {path.name: path.read_bytes() for path in (tmp_path / "examples").iterdir()}
+    assert copied == {path.name: path.read_bytes() for path in examples.iterdir() if not path.name.startswith("__")}
+    (tmp_path / "examples" / "sweep.toml").write_text("mine")
+    assert "Wrote" not in invoke("examples").stdout
+    assert (tmp_path / "examples" / "sweep.toml").read_text() == "mine"

@@ -1,0 +1,1 @@
+"""The files of the manual, which `ibnumba examples` copies out of the package."""
