@@ -5,12 +5,13 @@
 """
 
 import functools
+import gc
 import os
 import threading
 import time
 import types
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
@@ -19,6 +20,7 @@ import numba
 from numba.extending import register_jitable
 
 from ibnumba.kernels.cache import compile_cached, sources_digest
+from ibnumba.kernels.linking import helper_options
 from ibnumba.kernels.signatures import interpreted, signature_of
 
 __all__ = ["Kernel", "helper", "inline", "inspectors", "kernel", "observers", "prange", "registry", "threads_allowed"]
@@ -89,7 +91,7 @@ class Kernel(Generic[P, R]):
 
     def twin(self, parallel: bool) -> Callable[P, R]:
         if parallel not in self._twins:
-            with _compiler:
+            with _compiler, _without_collector():
                 if parallel not in self._twins:
                     self._twins[parallel] = self.compile(parallel)
         return self._twins[parallel]
@@ -119,13 +121,25 @@ def kernel(*, work: Callable[..., float] | None = None) -> Callable[[Callable[P,
 
 def helper(function: F) -> F:
     """Serial code for kernels to call, free of reference counting."""
-    return cast(F, register_jitable(_nrt=False, **OPTIONS)(function))
+    return cast(F, register_jitable(_nrt=False, **OPTIONS, **helper_options())(function))
 
 
 def inline(function: F) -> F:
     """Scalar code that melts into its caller's loop, with its operations kept in the order written."""
     options = OPTIONS | {"fastmath": {"contract"}}
-    return cast(F, register_jitable(_nrt=False, forceinline=True, **options)(function))
+    return cast(F, register_jitable(_nrt=False, forceinline=True, **options, **helper_options())(function))
+
+
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """Numba keeps most of what it makes, so the collector's passes would add a tenth to compiling, for nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _claim_threads() -> bool:

@@ -47,7 +47,10 @@ def _conversion(fields: tuple[str, ...], members: tuple[Any, ...], context: Any,
     if getattr(given, "fields", None) != fields:
         return None
     conversions = [context.can_convert(*pair) for pair in zip(given, members, strict=True)]
-    return None if None in conversions else max(conversions)
+    if None in conversions:
+        return None
+    worst = max(conversions)
+    return max(worst, type(worst).safe)  # Numba keeps "exact" for one and the same class.
 
 
 def _passed(value: Any, annotation: Any) -> Any:

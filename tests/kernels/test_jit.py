@@ -99,3 +99,35 @@ def test_with_nowhere_to_cache_it_still_runs(script, copy, tmp_path):
     nowhere = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": str(tmp_path / "home"), "NUMBA_CACHE_DIR": ""}
     assert "compiling" in finish(start(script(), copy, **nowhere))[1]
     assert not list(tmp_path.rglob("*.kernel"))
+
+
+@pytest.mark.parametrize("name", ["_rebuild", "_reduce"])
+def test_if_numbas_private_names_change_it_compiles_in_every_run(script, copy, tmp_path, name):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_NUM_THREADS": "1"}
+    body = f"import numba\ndel numba.core.compiler.CompileResult.{name}\n"
+    finish(start(script(body + "assert work()"), copy, **cache))
+    assert "compiling" in finish(start(script(body + "assert work()"), copy, **cache))[1]
+    assert not list(tmp_path.rglob("*.nb[ic]"))
+
+
+def test_settings_that_change_the_code_change_the_key_and_names_are_short(script, copy, tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_NUM_THREADS": "1"}
+    for setting, is_new in [
+        ({}, True),
+        ({"NUMBA_LOOP_VECTORIZE": "0"}, True),
+        ({"NUMBA_THREADING_LAYER": "omp"}, False),
+    ]:
+        assert ("compiling" in finish(start(script(), copy, **cache, **setting))[1]) == is_new
+    assert max(len(str(path.relative_to(tmp_path / "cache"))) for path in tmp_path.rglob("*.kernel")) < 70
+
+
+@pytest.mark.parametrize(("threads", "call"), [("1", ""), ("2", "numba.set_num_threads(1)")])
+def test_one_thread_compiles_no_parallel_twin(script, threads, call):
+    body = f"import numba\n{call}\nassert work()\nassert list(bin_masses._twins) == [False]"
+    finish(start(script(body), NUMBA_NUM_THREADS=threads))
+
+
+def test_helpers_compile_numbas_own_way_in_an_untested_release(script, copy, tmp_path):
+    path = script("from ibnumba.kernels.linking import helper_options\nassert not helper_options()\nassert work()")
+    path.write_text("import numba\nnumba.version_info = numba.version_info._replace(short=(9, 0))" + path.read_text())
+    finish(start(path, copy, NUMBA_CACHE_DIR=str(tmp_path / "cache"), NUMBA_NUM_THREADS="1"))
