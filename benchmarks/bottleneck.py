@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 import ibnumba as ib
 from benchmarks.printed import bits, greedy_relevance
 from benchmarks.timing import Comparison
-from ibnumba.scenarios.bottleneck.side import Side
+from ibnumba.scenarios.bottleneck.side import Side, Target
 
 
 def equal_network(sensors: int, states: int = 4, snr_db: float = 8, total: float = 2.5, bins: int = 64) -> ib.Network:
@@ -87,7 +87,7 @@ def curve(table: np.ndarray) -> Comparison:
 def exact_pass() -> Comparison:
     """The one sum over all outcomes that a step with exact side information takes, at 12 sensors."""
     prior, output = np.full(4, 0.25), outputs_table(1) * 4
-    side, values = reduce(Side.joined, [output] * 11, Side.none(prior)), np.linspace(0.1, 1, 4**12)
+    side, values = reduce(Side.joined, [output] * 11, Side.none(Target(prior))), np.linspace(0.1, 1, 4**12)
     calls = partial(np.log, values, np.empty_like(values)), partial(side.joined, output)
     return Comparison("A pass over 4^12 outcomes", "`np.log` of as many doubles", *calls, None)
 

@@ -1,6 +1,7 @@
 """Vectorised loops along a few long rows. Products take four rows at a time, to spare loads and stores."""
 
 from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.elementary import log
 from ibnumba.kernels.jit import helper, inline
 
 
@@ -38,6 +39,15 @@ def dot_rows(rows: Floats, vector: Floats, out: Floats) -> None:
         for i in range(len(vector)):
             a += rows[r, i] * vector[i]
         out[r] = a
+
+
+@helper
+def expected_log(shares: Floats, side: Floats, scratch: Floats, out: Floats) -> None:
+    """out[x] = sum_s side[x, s] ln(shares @ side)[s]; `out` may be `shares`. `scratch` keeps the logarithms."""
+    mix_rows(shares, side, 0, scratch)
+    for s in range(len(scratch)):
+        scratch[s] = log(scratch[s])
+    dot_rows(side, scratch, out)
 
 
 @inline

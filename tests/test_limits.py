@@ -50,8 +50,6 @@ REQUESTS = {
     "ib.GreedyIB(network(15), side_info='exact', solver='paper')": "134,217,728",
     "ib.GreedyIB(network(2), max_iterations=10**7)": "1,000,000",
     "ib.GreedyIB(network(9)).orders()": "40,320",
-    "ib.JointIB(network(11))": "1,048,576",
-    "ib.JointIB(network(15, 2))": "14 sensors",
     "network(13).region([sign] * 13)": "16,777,216",
     "network(17, 2).region([sign] * 17)": "16 sensors",
     "ib.PCQ(pair, 1025)": "1,024",

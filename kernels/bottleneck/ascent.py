@@ -1,16 +1,39 @@
 """Safeguarded ascent of the bottleneck objective from several starts, resumable between calls."""
 
-import numpy as np
+from typing import Annotated, Any, NamedTuple
 
-from ibnumba.kernels.arrays import Floats, IntVector, Matrix, OutCube, OutMatrix, Vector
+import numpy as np
+from numpy.typing import NDArray
+
+from ibnumba.kernels.arrays import Floats, IntVector, Layout, OutCube, OutMatrix
 from ibnumba.kernels.bottleneck.anderson import ACCEPTED, DEPTH, IMAGE, TRIAL, extrapolate, remember
-from ibnumba.kernels.bottleneck.step import fill_exponents, meet_rate
+from ibnumba.kernels.bottleneck.step import REWARD, Tables, fill_exponents, meet_rate
 from ibnumba.kernels.jit import helper, kernel, prange
 from ibnumba.kernels.rows import dot_rows
 
-# The columns of a start's status row. The merit of each step since the first feasible one follows from HISTORY on.
-CAPACITY, GAIN, MERIT, LAST_RISE, REACH, KNOWN, STALLS, STEPS, HISTORY = range(9)
+ADVANCE, EMIT = range(2)
 STALLS_TO_STOP = 2
+STATUS = np.dtype(
+    [
+        ("capacity", float),  # Infinite if g is fixed.
+        ("g", float),
+        ("merit", float),  # The bound on relevance, less rate / g if g is fixed.
+        ("last_rise", float),
+        ("reach", float),  # The share of Anderson's leap that is taken.
+        ("known", np.int64),  # Iterates in the memory.
+        ("stalls", np.int64),
+        ("steps", np.int64),
+        ("recorded", np.int64),  # Merits in the history: those of the steps within the capacity.
+    ]
+)
+
+
+class Runners(NamedTuple):
+    """The state of each start, all written by `ascend`."""
+
+    statuses: Annotated[NDArray[Any], Layout(STATUS, 1, writable=True)]
+    memories: OutMatrix  # [runner, (table, z, x)], with the tables that `anderson` names
+    histories: OutMatrix  # [runner, step]
 
 
 @helper
@@ -24,71 +47,62 @@ def fade(output: Floats, prior: Floats) -> None:
             output[z, x] = (output[z, x] + mean) / 2
 
 
-def _work(prior: Floats, posterior: Floats, channel: Floats, mass: Floats, side: Floats, offset: Floats, reward: Floats,
-          tol: float, steps: int, runners: IntVector, *_: Floats) -> float:  # fmt: skip
+def step_work(tables: Tables) -> int:
+    _, levels, states = tables.offsets.shape
+    return int(levels * (len(tables.mass) * (3 * states + 30) + tables.side.shape[1] * (2 * states + 8) + 100 * states))
+
+
+def _work(tables: Tables, task: int, tol: float, steps: int, chosen: IntVector, *_: object) -> float:
     # Threads pay off later than elsewhere, since this kernel is slow to compile and runners often stop early.
-    return (
-        0
-        if len(runners) < 2
-        else len(runners) * min(steps, 16) * step_work(offset.shape, len(mass), side.shape[1]) / 16
-    )
-
-
-def step_work(shape: tuple[int, ...], bins: int, side_levels: int) -> int:
-    levels, states = shape
-    return levels * (bins * (3 * states + 30) + side_levels * (2 * states + 8) + 100 * states)
+    return 0 if len(chosen) < 2 else len(chosen) * min(steps, 16) * step_work(tables) / 16
 
 
 @kernel(work=_work)
 def ascend(
-    prior: Vector, posterior: Matrix, channel: Matrix, mass: Vector, side: Matrix, offset: Matrix, reward: Matrix,
-    tol: float, steps: int, runners: IntVector,
-    memories: OutMatrix, statuses: OutMatrix, mappings: OutCube,
-) -> None:  # fmt: skip
-    """Advance each of the `runners` by up to `steps` steps, until its merit stalls within a share `tol` of itself.
+    tables: Tables, task: int, tol: float, steps: int, chosen: IntVector, runners: Runners, mappings: OutCube
+) -> None:
+    """ADVANCE each `chosen` runner by up to `steps` steps, until its merit stalls within a share `tol` of itself.
 
-    The merit is the bound on relevance, less rate / g where a negative CAPACITY fixes g. A trial that lowers it is
-    dropped. With zero `steps`, fill `mappings[i]`, as [z, y], from runner i's accepted table, at no more than the
-    capacity.
+    A trial that lowers the merit is dropped. EMIT instead fills `mappings[i]`, as [z, y], from the accepted table of
+    runner chosen[i], at no more than its capacity; if there is no such mapping, its history is emptied.
     """
-    (levels, states), bins = offset.shape, len(mass)
-    for runner in prange(len(runners)):
-        status = statuses[runners[runner]]
-        capacity = status[CAPACITY]
-        memory = memories[runners[runner]].reshape(-1, levels, states)
-        flat = memories[runners[runner]].reshape(-1, levels * states)
+    (_, levels, states), bins = tables.offsets.shape, len(tables.mass)
+    for i in prange(len(chosen)):
+        status, history, mapping = runners.statuses[chosen[i]], runners.histories[chosen[i]], mappings[i]
+        memory = runners.memories[chosen[i]].reshape(-1, levels, states)
+        flat = runners.memories[chosen[i]].reshape(-1, levels * states)
         u, v, moments = np.empty((levels, bins)), np.empty((levels, bins)), np.empty((3, bins))
-        top, shares, scratch = np.empty(bins), np.empty(states), np.empty(side.shape[1])
-        system, mapping = np.empty((DEPTH, DEPTH + 1)), mappings[runner]
-        for _ in range(max(steps, 1)):
-            if steps and status[STALLS] >= STALLS_TO_STOP:
+        top, shares, scratch = np.empty(bins), np.empty((2, states)), np.empty(tables.side.shape[1])
+        system, capacity = np.empty((DEPTH, DEPTH + 1)), status["capacity"]
+        for _ in range(steps):
+            if task == ADVANCE and status["stalls"] >= STALLS_TO_STOP:
                 break
-            output = memory[TRIAL if steps else ACCEPTED]
-            fill_exponents(prior, posterior, side, offset, reward, output, u, v, top, shares, scratch)
-            allowed = min(status[LAST_RISE] + 1e-16, 1e-3 * capacity) if steps else 0.0
-            gain, rate, relevance = meet_rate(mass, u, v, top, status[GAIN], capacity, allowed, mapping, moments)
-            feasible = capacity < 0.0 or rate <= capacity
-            if steps == 0:
-                status[GAIN], status[STEPS] = gain, status[STEPS] * feasible
+            output = memory[TRIAL if task == ADVANCE else ACCEPTED]
+            fill_exponents(tables, output, u, v, top, shares, scratch)
+            allowed = min(status["last_rise"] + 1e-16, 1e-3 * capacity) if task == ADVANCE else 0.0
+            g, rate, relevance = meet_rate(tables.mass, u, v, top, status["g"], capacity, allowed, mapping, moments)
+            if task == EMIT:
+                status["g"], status["recorded"] = g, status["recorded"] * (rate <= capacity)
                 break
-            merit = relevance - (rate - max(capacity, 0.0)) / max(gain, 1.0 if len(reward) == 0 else 0.0)
-            known = int(status[KNOWN])
-            if feasible and (merit >= status[MERIT] or known <= 1):
-                rise = merit - status[MERIT]
-                status[STALLS] = status[STALLS] + 1 if rise <= tol * abs(merit) + 1e-15 else 0
-                status[GAIN], status[MERIT], status[LAST_RISE] = gain, merit, abs(rise)
-                status[REACH], status[KNOWN] = min(2 * status[REACH], 1.0), known + 1
+            excess, known = rate - capacity if capacity < np.inf else rate, status["known"]
+            merit = relevance - excess / max(g, 0.0 if tables.objective == REWARD else 1.0)
+            if rate <= capacity and (merit >= status["merit"] or known <= 1):
+                rise = merit - status["merit"]
+                status["stalls"] = status["stalls"] + 1 if rise <= tol * abs(merit) + 1e-15 else 0
+                status["g"], status["merit"], status["last_rise"] = g, merit, abs(rise)
+                status["reach"], status["known"] = min(2 * status["reach"], 1.0), known + 1
                 for z in range(levels):
-                    dot_rows(channel, mapping[z], memory[IMAGE, z])
-                remember(memory, prior, known)
-                extrapolate(memory, flat, min(known, DEPTH), status[REACH], system)
+                    dot_rows(tables.channel, mapping[z], memory[IMAGE, z])
+                remember(memory, tables.prior, known)
             elif known <= 1:
-                fade(output, prior)
-                status[KNOWN], status[GAIN] = 0, 1.0
+                fade(output, tables.prior)
+                status["known"], status["g"] = 0, 1.0
             else:
-                status[REACH] /= 4
-                if status[REACH] < 0.01:
-                    status[REACH], status[KNOWN] = 0.25, 1
-                extrapolate(memory, flat, min(int(status[KNOWN]) - 1, DEPTH), status[REACH], system)
-            status[HISTORY + int(status[STEPS])] = status[MERIT]
-            status[STEPS] += status[MERIT] > -np.inf
+                status["reach"] /= 4
+                if status["reach"] < 0.01:
+                    status["reach"], status["known"] = 0.25, 1
+            if status["known"]:
+                extrapolate(memory, flat, min(status["known"] - 1, DEPTH), status["reach"], system)
+            history[status["recorded"]] = status["merit"]
+            status["steps"] += 1
+            status["recorded"] += status["merit"] > -np.inf

@@ -28,21 +28,21 @@ def step(problem: Problem, mapping: Floats, beta: float) -> Floats:
     return np.asarray(weights / weights.sum(axis=0))
 
 
-def iterate(problem: Problem, stop: Settings, mapping: Floats, beta: float, *, record: bool) -> Solution:
-    """Step until the Jensen-Shannon divergence between successive mappings, averaged over y, is below `stop.tol`."""
+def iterate(problem: Problem, settings: Settings, mapping: Floats, beta: float, *, record: bool) -> Solution:
+    """Step until the Jensen-Shannon divergence between successive mappings, averaged over y, is below `tol`."""
     history, converged = [], False
-    for _ in range(stop.max_iterations):
+    for _ in range(settings.max_iterations):
         before, mapping = mapping, step(problem, mapping, beta)
         if record:
             relevance, rate = problem.score(problem.quantizer(mapping.T))
             history.append(relevance - beta * rate)
         divergence = entropy((before + mapping) / 2) - (entropy(before) + entropy(mapping)) / 2
-        if converged := divergence / mapping.shape[1] <= stop.tol:
+        if converged := divergence / mapping.shape[1] <= settings.tol:
             break
     return Solution(problem.quantizer(mapping.T), beta, converged, np.array(history))
 
 
-def solve(problem: Problem, goal: Goal, stop: Settings, init: Floats | None) -> Solution:
+def solve(problem: Problem, goal: Goal, settings: Settings, init: Floats | None) -> Solution:
     """At a capacity, the history is the relevance of the best feasible design after each halving."""
     bins, states = problem.observation.bins, len(problem.observation.prior)
     checks.table_size(
@@ -51,10 +51,10 @@ def solve(problem: Problem, goal: Goal, stop: Settings, init: Floats | None) -> 
     blocks = np.arange(problem.levels)[:, None] == np.arange(bins) * problem.levels // bins
     start = np.ascontiguousarray(blocks if init is None else init.T, dtype=np.float64)
     if goal.capacity is None:
-        return iterate(problem, stop, start, goal.beta or 0.0, record=True)
+        return iterate(problem, settings, start, goal.beta or 0.0, record=True)
     low, high, best, history = 0.0, 1.0, problem.silent(), [0.0]
     for _ in range(BISECTIONS):
-        trial = iterate(problem, stop, start, (low + high) / 2, record=False)
+        trial = iterate(problem, settings, start, (low + high) / 2, record=False)
         relevance, rate = problem.score(trial.quantizer)
         if rate > goal.capacity:
             low = trial.beta

@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike
 
 from ibnumba.kernels.arrays import Floats
 from ibnumba.kernels.elementary import LN2
-from ibnumba.scenarios.bottleneck.problem import Goal, Observation, Problem
-from ibnumba.scenarios.bottleneck.side import Side
+from ibnumba.scenarios.bottleneck.observation import Observation
+from ibnumba.scenarios.bottleneck.options import SOLVERS
+from ibnumba.scenarios.bottleneck.problem import Goal, Problem
 from ibnumba.scenarios.bottleneck.soft import Ascents
-from ibnumba.scenarios.bottleneck.solver import LEAST_CAPACITY, Solver, checked_goal, checked_soft_levels
+from ibnumba.scenarios.bottleneck.solver import LEAST_CAPACITY, checked_goal, checked_soft_levels
 from ibnumba.scenarios.bottleneck.starts import table_of
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.curves import Curve, checked_budgets
@@ -89,16 +90,16 @@ class RateDistortion:
         self._cost = checks.finite_array("distortion", distortion, ndim=2)
         if len(self._cost) != len(joint):
             raise ValueError(f"distortion has {len(self._cost)} rows; give one for each of the {len(joint)} states")
-        self._problem = Problem(observation, Side.none(observation.prior), self._cost.shape[1])
+        self._problem = Problem.alone(observation, self._cost.shape[1])
         checked_soft_levels(self._problem, self._problem.levels)
         self._init = (
             None if init is None else on_bins("init", init, observation.bins, observation.edges, self._problem.levels)
         )
-        self._stop, self._progress = Solver(tol=tol, max_iterations=max_iterations).stop, progress
+        self._settings, self._progress = SOLVERS["default"].overridden(tol, max_iterations, None), progress
 
     def run(self, *, rate: float | None = None, beta: float | None = None) -> DistortionDesign:
         """The design within `rate` bits, or the one that minimises distortion + beta * rate, or one with no limit."""
-        rate, beta = checked_goal(rate, beta, lambda value: checks.number("beta", value, low=0))
+        rate, beta, _ = checked_goal(rate, beta, lambda value: checks.number("beta", value, low=0))
         problem, seen = self._problem, self._problem.observation
         nearest = self._design(problem.quantizer((seen.posterior.T @ self._cost).argmin(axis=1)), 0.0)
         if not beta and (rate is None or nearest.rate <= rate):
@@ -116,7 +117,7 @@ class RateDistortion:
         start = (1 - blend) * constant.push(seen.channel).T + blend / len(reward)
         start = start if self._init is None else table_of(self._init, seen, len(reward))
         goal = Goal(rate, None if beta is None else beta / (scale * LN2))
-        ascents = Ascents(problem, [goal], self._stop, start[None, None], reward)
+        ascents = Ascents(problem, [goal], self._settings, start[None, None], reward)
         (found,) = ascents.finish(ascents.race())
         slope, history = beta or found.beta * scale * LN2, floor - scale * found.merits
         design = self._design(problem.quantizer(found.mapping), slope, found.converged, history)

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Self
 from numpy.typing import ArrayLike
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios.bottleneck.problem import Observation, Problem, Solution
-from ibnumba.scenarios.bottleneck.side import Side
-from ibnumba.scenarios.bottleneck.solver import Solver, checked_goal
+from ibnumba.scenarios.bottleneck.observation import Observation
+from ibnumba.scenarios.bottleneck.options import Options
+from ibnumba.scenarios.bottleneck.problem import Problem, Solution
+from ibnumba.scenarios.bottleneck.solver import checked_goal, solve
+from ibnumba.scenarios.bottleneck.tracing import trace
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.curves import Curve, checked_budgets
 from ibnumba.scenarios.core.information import factorise
@@ -44,12 +46,14 @@ class ScalarDesign(Result):
     history: Floats
 
     @classmethod
-    def _of(cls, observation: Observation, solution: Solution) -> Self:
+    def _of(cls, problem: Problem, solution: Solution) -> Self:
         quantizer, beta, converged, history = solution
-        output = observation.output(quantizer)
+        output, side = problem.observation.output(quantizer), problem.side
+        is_plain = side.size == 1 and side.target.labels is None
+        relevance, rate = (output.information, output.rate) if is_plain else problem.score(quantizer)
         return cls(
-            relevance=output.relevance,
-            rate=output.rate,
+            relevance=relevance,
+            rate=rate,
             entropy=output.entropy,
             quantizer=quantizer,
             beta=beta,
@@ -82,6 +86,7 @@ class ScalarIB:
         tol: stop when steps gain less than this share of the objective (1e-8), or, with the paper's solver, change
             the mapping by less than this Jensen-Shannon divergence (1e-10).
         max_iterations: the most steps from one start (2000; the paper's solver, 500).
+        effort: how much to search, as a multiple of the default. Time grows about in proportion.
         rng: a seed or generator for the starts. The default is a fixed seed.
         progress: whether a long curve shows a bar, or a function to call with (done, total).
     """
@@ -99,34 +104,35 @@ class ScalarIB:
         init: Quantizer | None = None,
         tol: float | None = None,
         max_iterations: int | None = None,
+        effort: float = 1,
         rng: checks.Seed = None,
         progress: Progress = True,
     ) -> None:
         self._prior, self._channel = factorise(checks.pmf("p_xy", p_xy, ndim=2))
         self._edges = checked_edges(edges, self._channel.shape[1])
         self.levels = checks.count("levels", levels)
-        self._solver = Solver(deterministic, contiguous, solver, tol, max_iterations, rng, clustering)
-        self._solver.check("ScalarIB", [self._edges])
+        self._options = Options.checked(deterministic, contiguous, solver, tol, max_iterations, rng, effort, clustering)
+        self._options.check([self._edges])
         self._init = None if init is None else self._fitted("init", init)
         self._progress = progress
 
     def run(self, *, rate: float | None = None, beta: float | None = None) -> ScalarDesign:
         """The design within `rate` bits, or the one that maximises I(X;Z) - beta I(Y;Z), or one with no limit."""
         problem, goal = self._problem(), checked_goal(rate, beta)
-        return ScalarDesign._of(problem.observation, self._solver.solve(problem, goal, init=self._init))
+        return ScalarDesign._of(problem, solve(problem, goal, self._options, init=self._init))
 
     def curve(self, rates: ArrayLike) -> Curve:
         """A design for each of the `rates`, in bits."""
         budgets, problem = checked_budgets("rates", rates), self._problem()
-        solutions = self._solver.trace(problem, budgets, self._init, self._progress)
-        return Curve(budgets=budgets, designs=tuple(ScalarDesign._of(problem.observation, each) for each in solutions))
+        solutions = trace(problem, budgets, self._options, self._init, self._progress)
+        return Curve(budgets=budgets, designs=tuple(ScalarDesign._of(problem, each) for each in solutions))
 
     def evaluate(self, quantizer: Quantizer) -> ScalarDesign:
         """The figures of any quantizer of this table's bins."""
-        return ScalarDesign._of(self._problem().observation, Solution.given(self._fitted("quantizer", quantizer)))
+        return ScalarDesign._of(self._problem(), Solution.given(self._fitted("quantizer", quantizer)))
 
     def _fitted(self, name: str, quantizer: Quantizer) -> Quantizer:
         return on_bins(name, quantizer, self._channel.shape[1], self._edges, self.levels)
 
     def _problem(self) -> Problem:
-        return Problem(Observation(self._prior, self._channel, self._edges), Side.none(self._prior), self.levels)
+        return Problem.alone(Observation(self._prior, self._channel, self._edges), self.levels)

@@ -4,28 +4,25 @@ Several operating points of one problem are solved together. Tables of starts ar
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.bottleneck import anderson, ascent
-from ibnumba.kernels.bottleneck.step import MAX_GAIN
-from ibnumba.kernels.bottleneck.twins import join_twins
+from ibnumba.kernels.bottleneck.equal_levels import join_equal_levels
+from ibnumba.kernels.bottleneck.step import MAX_G, REWARD, STATE_RELEVANCE, TARGET_RELEVANCE, Tables
 from ibnumba.kernels.elementary import LN2
 from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution
 from ibnumba.scenarios.core.batches import per_call
 from ibnumba.scenarios.core.racing import Heat, Settings, race
 
-FIRST_HEAT, SECOND_HEAT = 6, 12  # Steps.
+FIRST_HEAT, SECOND_HEAT, SKETCH_STEPS = 6, 12, 30  # Steps.
 MAX_RACED_SIDE = 128
 MAX_STORED_SIDE = 4096
-TWIN_LOSS = 1e-7  # As a share of the merit.
+EQUAL_LOSS = 1e-7  # Levels are equal if joining them loses this share of the merit.
 STEPS_PER_CALL = 64
-NO_REWARD = np.empty((0, 0))
-FIRST_STATUS = np.zeros(ascent.HISTORY)
-FIRST_STATUS[[ascent.GAIN, ascent.MERIT, ascent.LAST_RISE, ascent.REACH]] = 2.0, -np.inf, 1.0, 1.0
+FIRST_STATUS = np.array([(np.inf, 2.0, -np.inf, 1.0, 1.0, 0, 0, 0, 0)], ascent.STATUS)
 
 
 class Finish(NamedTuple):
@@ -39,100 +36,94 @@ class Ascents:
     """An ascent from each start. A `reward` [z, x] takes the place of relevance, as in rate-distortion theory."""
 
     def __init__(
-        self, problem: Problem, goals: Sequence[Goal], stop: Settings, starts: Floats, reward: Floats = NO_REWARD
+        self, problem: Problem, goals: Sequence[Goal], settings: Settings, starts: Floats, reward: Floats | None = None
     ) -> None:
-        self.problem, self.stop, self.reward = problem, stop, reward
-        points, entrants, levels, states = starts.shape
-        self.runners = np.arange(points * entrants).reshape(points, entrants)
-        self.memories = np.zeros((self.runners.size, anderson.MEMORY_TABLES, levels, states))
+        self.side, self.settings, seen = problem.side, settings, problem.observation
+        points, self.entrants, levels, states = starts.shape
+        self.memories = np.zeros((points * self.entrants, anderson.MEMORY_TABLES, levels, states))
         self.memories[:, : anderson.IMAGE] = np.maximum(starts, anderson.FLOOR).reshape(-1, 1, levels, states)
-        statuses = np.empty((points, entrants, ascent.HISTORY + 2 * STEPS_PER_CALL))
-        statuses[:, :, : ascent.HISTORY] = FIRST_STATUS
-        for status, (capacity, beta) in zip(statuses, goals, strict=True):
-            status[:, ascent.CAPACITY] = -1.0 if capacity is None else capacity * LN2
-            if beta is not None:
-                status[:, ascent.GAIN] = 1 / max(beta, 1 / MAX_GAIN)
-        self.statuses = statuses.reshape(self.runners.size, -1)
-        self.stored = problem.side.size <= MAX_STORED_SIDE
-        self.side = problem.side.table if self.stored else np.empty((states, 0))
-        self.offset = np.empty((levels, states))
-        self.offset[:] = problem.side.surprise
-        work = ascent.step_work(self.offset.shape, problem.observation.bins, self.side.shape[1])
-        self.budget = per_call(work) if self.stored else 1  # Steps in a call, over all its runners.
-        self.steps = 0
+        self.statuses = FIRST_STATUS.repeat(len(self.memories))
+        for status, goal in zip(self.statuses.reshape(points, -1), goals, strict=True):
+            if goal.capacity is not None:
+                status["capacity"] = goal.capacity * LN2
+            if goal.beta is not None:
+                status["g"] = 1 / max(goal.beta, 1 / MAX_G)
+        histories = np.empty((len(self.statuses), 2 * STEPS_PER_CALL))
+        self.runners = ascent.Runners(self.statuses, self.memories.reshape(len(self.memories), -1), histories)
+        self.stored, target = self.side.size <= MAX_STORED_SIDE, self.side.target
+        offsets = np.empty((2, levels, states))
+        offsets[0], offsets[1] = self.side.surprise, self.side.target_surprise if reward is None else reward
+        objective = REWARD if reward is not None else STATE_RELEVANCE if target.labels is None else TARGET_RELEVANCE
+        side = self.side.table if self.stored else np.empty((states, 0))
+        self.tables = Tables(
+            objective, seen.prior, seen.posterior, seen.channel, seen.mass, side, target.groups, offsets
+        )
+        self.budget = (
+            per_call(ascent.step_work(self.tables)) if self.stored else 1
+        )  # Steps, over all of a call's runners.
 
     def race(self) -> Ints:
         """For each point, the runner that leads after the heats."""
-        entrants = self.runners.shape[1]
-        heats = [Heat(None, FIRST_HEAT), Heat(max(entrants // 3, 2), SECOND_HEAT)] if entrants > 1 else []
+        heats = [Heat(None, FIRST_HEAT), Heat(max(self.entrants // 3, 2), SECOND_HEAT)] * (self.entrants > 1)
+        merits, firsts = self.statuses["merit"], range(0, len(self.statuses), self.entrants)
+        fields = (range(first, first + self.entrants) for first in firsts)
+        return np.array([race(field, heats, self.advance, lambda runner: -merits[runner])[0] for field in fields])
 
-        def advance(runners: list[int], steps: int) -> list[int]:
-            self.steps = 0 if steps == FIRST_HEAT else self.steps
-            self.advance(np.array(runners), steps)
-            return runners
+    def advance(self, chosen: Sequence[int] | Ints, steps: int) -> Any:
+        """Move these runners, which are equally far, on by so many steps or until they stall. Returns them."""
+        running, done = np.asarray(chosen), int(self.statuses["steps"].take(chosen).max())
+        last = min(done + steps, self.settings.max_iterations)
+        while done < last and len(running):
+            steps = min(max(self.budget // len(running), 1), STEPS_PER_CALL, last - done)
+            done += steps
+            if done > (histories := self.runners.histories).shape[1]:
+                self.runners = self.runners._replace(histories=np.hstack([histories, histories]))
+            for first in range(0, len(running), self.budget):
+                self._call(ascent.ADVANCE, running[first : first + self.budget], steps)
+            if done < last:
+                running = running[self.statuses["stalls"][running] < ascent.STALLS_TO_STOP]
+        return chosen
 
-        def costs(runner: int) -> float:
-            return -float(self.statuses[runner, ascent.MERIT])
+    def finish(self, chosen: Ints) -> Iterator[Finish]:
+        self.advance(chosen, self.settings.max_iterations)
+        if self.tables.objective != REWARD:
+            tables = self.memories[chosen, anderson.ACCEPTED]
+            join_equal_levels(self.tables.prior, EQUAL_LOSS * self.statuses["merit"][chosen], tables)
+            self.memories[chosen, anderson.ACCEPTED] = tables
+        for first in range(0, len(chosen), self.budget):
+            batch = chosen[first : first + self.budget]
+            mappings = np.ascontiguousarray(self._call(ascent.EMIT, batch, 1).mT)
+            for runner, mapping in zip(batch.tolist(), mappings, strict=True):
+                status = self.statuses[runner]
+                beta = 1 / float(status["g"]) if status["g"] < MAX_G else 0.0
+                merits = self.runners.histories[runner, : status["recorded"]]
+                yield Finish(mapping, beta, bool(status["stalls"] >= ascent.STALLS_TO_STOP), merits)
 
-        return np.array([race(field, heats, advance, costs)[0] for field in self.runners.tolist()])
-
-    def advance(self, runners: Ints, steps: int) -> None:
-        last = min(self.steps + steps, self.stop.max_iterations)
-        while self.steps < last and len(runners):
-            steps = min(max(self.budget // len(runners), 1), STEPS_PER_CALL, last - self.steps)
-            self.steps += steps
-            if ascent.HISTORY + self.steps > self.statuses.shape[1]:
-                self.statuses = np.concatenate([self.statuses, np.empty_like(self.statuses)], axis=1)
-            for first in range(0, len(runners), self.budget):
-                self._call(runners[first : first + self.budget], steps)
-            if self.steps < last:
-                runners = runners[self.statuses[runners, ascent.STALLS] < ascent.STALLS_TO_STOP]
-
-    def finish(self, runners: Ints) -> Iterator[Finish]:
-        self.advance(runners, self.stop.max_iterations)
-        if self.reward is NO_REWARD:
-            tables = self.memories[runners, anderson.ACCEPTED]
-            join_twins(self.problem.observation.prior, TWIN_LOSS * self.statuses[runners, ascent.MERIT], tables)
-            self.memories[runners, anderson.ACCEPTED] = tables
-        for first in range(0, len(runners), self.budget):
-            batch = runners[first : first + self.budget]
-            mappings, statuses = np.ascontiguousarray(self._call(batch, 0).mT), self.statuses[batch]
-            heads, histories = statuses[:, : ascent.HISTORY].tolist(), statuses[:, ascent.HISTORY :]
-            for mapping, status, merits in zip(mappings, heads, histories, strict=True):
-                beta = 1 / status[ascent.GAIN] if status[ascent.GAIN] < MAX_GAIN else 0.0
-                yield Finish(
-                    mapping, beta, status[ascent.STALLS] >= ascent.STALLS_TO_STOP, merits[: int(status[ascent.STEPS])]
-                )
-
-    def _call(self, runners: Ints, steps: int) -> Floats:
-        seen, offset = self.problem.observation, self.offset
-        if not self.stored:  # One runner and one step, with the sum over the side information left to its own kernel.
-            table = self.memories[runners[0], anderson.TRIAL if steps else anderson.ACCEPTED]
-            offset = offset + self.problem.side.expected_log(table)
-        mappings = np.empty((len(runners), len(offset), seen.bins))
-        ascent.ascend(
-            seen.prior, seen.posterior, seen.channel, seen.mass, self.side, offset, self.reward,
-            self.stop.tol, steps, runners, self.memories.reshape(len(self.memories), -1), self.statuses, mappings,
-        )  # fmt: skip
+    def _call(self, task: int, chosen: Ints, steps: int) -> Floats:
+        tables = self.tables
+        if not self.stored:  # One runner and one step, with the sums over the side information left to their kernel.
+            output = self.memories[chosen[0], anderson.TRIAL if task == ascent.ADVANCE else anderson.ACCEPTED]
+            sums = self.side.expected_log(output)
+            within = self.side.expected_log(output, tables.groups) if tables.objective == TARGET_RELEVANCE else sums
+            tables = tables._replace(offsets=tables.offsets + np.array([sums, within]))
+        mappings = np.empty((len(chosen), tables.offsets.shape[1], len(tables.mass)))
+        ascent.ascend(tables, task, self.settings.tol, steps, chosen, self.runners, mappings)
         return mappings
 
 
-def solve(problem: Problem, goals: Sequence[Goal], stop: Settings, starts: Floats) -> list[Solution]:
+def solve(problem: Problem, goals: Sequence[Goal], settings: Settings, starts: Floats) -> list[Solution]:
     """For each goal, the best local optimum that its `starts` lead to."""
     if not goals:
         return []
     observation, side = problem.observation, problem.side
     if side.size > MAX_RACED_SIDE or observation.sketch is not observation:
-        rough = replace(
-            problem, observation=observation.sketch, side=side.sketch if side.size > MAX_RACED_SIDE else side
-        )
-        heats = Ascents(rough, goals, stop, starts)
-        winners = heats.race()
-        heats.advance(winners, 30)
-        ascents = Ascents(problem, goals, stop, heats.memories[winners, anderson.ACCEPTED][:, None])
-        ascents.statuses[:, ascent.GAIN] = heats.statuses[winners, ascent.GAIN]
+        rough = Problem(observation.sketch, side.sketch if side.size > MAX_RACED_SIDE else side, problem.levels)
+        heats = Ascents(rough, goals, settings, starts)
+        winners = heats.advance(heats.race(), SKETCH_STEPS)
+        ascents = Ascents(problem, goals, settings, heats.memories[winners, anderson.ACCEPTED][:, None])
+        ascents.statuses["g"] = heats.statuses["g"][winners]
     else:
-        ascents = Ascents(problem, goals, stop, starts)
+        ascents = Ascents(problem, goals, settings, starts)
     return [
         Solution(problem.quantizer(mapping), goal.beta or min(beta, 1.0), converged, merits / LN2)
         if len(merits)

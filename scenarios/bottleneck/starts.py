@@ -9,8 +9,9 @@ import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.tables import pool_columns
-from ibnumba.scenarios.bottleneck.problem import Observation
+from ibnumba.scenarios.bottleneck.observation import Observation
 from ibnumba.scenarios.clustering.items import Items
+from ibnumba.scenarios.core.racing import Settings
 from ibnumba.scenarios.models.quantizer import Quantizer
 
 RANDOM_STARTS = 2
@@ -34,16 +35,18 @@ def dealt_labels(observation: Observation, levels: int, binning: bool) -> Ints:
     return np.asarray((observation.quantiles * intervals + shifts) % periods, dtype=np.int64)
 
 
-def start_tables(observation: Observation, levels: int, binning: bool, seed: int) -> Floats:
+def start_tables(observation: Observation, levels: int, binning: bool, settings: Settings) -> Floats:
     """Tables p(z|x) as [start, z, x]: the dealt cells with a jitter that parts unused levels, and random ones."""
-    key = (levels, binning, seed)
+    key = (levels, binning, settings)
     if key not in observation.starts:
         labels = list(dealt_labels(observation, levels, binning))
         if observation.is_ordered and np.ptp(observation.prior) > 1e-9:  # Equal cells would split likely states.
-            labels.append(Items.alone(observation.joint, levels).intervals())
+            labels.append(Items(observation.joint, levels).intervals())
         dealt = [pool_columns(observation.channel, row, levels).T for row in labels]
-        count = len(dealt) + (RANDOM_STARTS if observation.is_ordered else RANDOM_STARTS_IF_UNORDERED)
-        draws = np.random.default_rng(seed).random((count, levels, len(observation.prior)))
+        count = len(dealt) + int(
+            settings.effort * (RANDOM_STARTS if observation.is_ordered else RANDOM_STARTS_IF_UNORDERED)
+        )
+        draws = np.random.default_rng(settings.seed).random((count, levels, len(observation.prior)))
         tables = draws**4
         tables[: len(dealt)] = dealt + JITTER / levels * draws[: len(dealt)]
         observation.starts[key] = tables / tables.sum(axis=1, keepdims=True)

@@ -1,7 +1,7 @@
 """The values of y to be clustered, and the elementary moves on them.
 
-A clustering is worth I(X;Z|S) - beta H(Z|S), where S is side information with a table p(s|x). Up to a constant that
-is sum p(x,z) ln p(x,z) - (1 - beta) sum p(s,z) ln p(s,z), which is what the kernels maximise.
+A clustering is worth I(X;Z) - beta H(Z). Up to a constant that is sum p(x,z) ln p(x,z) - (1 - beta) sum p(z) ln p(z),
+which is what the kernels maximise.
 """
 
 import functools
@@ -30,17 +30,11 @@ NEGLIGIBLE_SHARE = 3e-4
 
 @dataclass(frozen=True)
 class Items:
-    """The columns of `joint`, p(x, y), to go into at most `levels` cells. `side` is p(s|x)."""
+    """The columns of `joint`, p(x, y), to go into at most `levels` cells."""
 
     joint: Floats
-    side: Floats
-    beta: float
     levels: int
-
-    @classmethod
-    def alone(cls, joint: Floats, levels: int) -> Self:
-        """With no side information and no price on the entropy."""
-        return cls(joint, np.ones((len(joint), 1)), 0.0, levels)
+    beta: float = 0.0
 
     @property
     def size(self) -> int:
@@ -49,15 +43,15 @@ class Items:
     @property
     def is_binary(self) -> bool:
         """Whether intervals of the likelihood ratio are known to be optimal (Kurkoski and Yagi)."""
-        return len(self.joint) == 2 and self.side.shape[1] == 1 and self.beta == 0
+        return len(self.joint) == 2 and self.beta == 0
 
     @functools.cached_property
     def features(self) -> Floats:
-        return np.concatenate([self.joint, self.side.T @ self.joint])
+        return np.concatenate([self.joint, self.joint.sum(axis=0, keepdims=True)])
 
     @functools.cached_property
     def weights(self) -> Floats:
-        return np.array([1.0] * len(self.joint) + [self.beta - 1] * self.side.shape[1])
+        return np.array([1.0] * len(self.joint) + [self.beta - 1])
 
     @functools.cached_property
     def _sparse(self) -> tuple[Ints, Ints, Floats]:
@@ -73,7 +67,9 @@ class Items:
 
     def worth(self, cells: Floats) -> float:
         """In nats and up to a constant, like the worths that `reassigned` gives."""
-        return LN2 * float((1 - self.beta) * row_entropies(self.side.T @ cells).sum() - row_entropies(cells).sum())
+        return LN2 * float(
+            (1 - self.beta) * row_entropies(cells.sum(axis=0, keepdims=True)).sum() - row_entropies(cells).sum()
+        )
 
     def atoms(self, count: int) -> tuple[Self, Ints]:
         """At most `count` groups of similar items, and each item's group."""
@@ -128,7 +124,7 @@ class Items:
         """Lloyd steps from the cells p(x, z) on: the labels, their worth, and whether they have settled."""
         labels, worth = np.empty(self.size, np.int64), -np.inf
         for _ in range(LLOYD_STEPS):
-            costs = (1 - self.beta) * floored_log(cells.T @ self.side) @ self.side.T - floored_log(cells.T)
+            costs = (1 - self.beta) * floored_log(cells.sum(axis=0))[:, None] - floored_log(cells.T)
             costs[~cells.any(axis=0)] = 1 / TINY
             cells = assign_nearest(self.joint, np.ascontiguousarray(costs), labels).sum(axis=0)
             before, worth = worth, self.worth(cells)

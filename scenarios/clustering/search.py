@@ -22,9 +22,9 @@ from ibnumba.scenarios.clustering.columns import (
 )
 from ibnumba.scenarios.clustering.items import Items
 from ibnumba.scenarios.core.information import ROUNDING
+from ibnumba.scenarios.core.racing import Settings
 
 METHODS = ("auto", "merge", "reassign", "intervals")
-CONTIGUOUS = "contiguous"  # One more method: intervals of the items as they stand.
 
 ATOMS = 96
 MAX_ATOM_STATES = 48  # With more states, similar items are too far apart to be grouped blindly.
@@ -47,9 +47,7 @@ CLEAN = 0.3  # Bits of H(X|Y).
 class Search:
     """One clustering run. `history` is the best worth after each stage, in nats and up to a constant."""
 
-    seed: int = 0
-    passes: int = 1000
-    quick: bool = False
+    settings: Settings
     converged: bool = True
     history: list[float] = field(default_factory=list)
 
@@ -70,8 +68,6 @@ class Search:
             return in_order_of_use(
                 self._best(items, self._random(items, RANDOM_STARTS) if starts is None else starts.copy())
             )
-        if method == CONTIGUOUS:
-            return items.intervals()
         if method == "intervals":
             return in_order_of_use(items.intervals(principal_order(items.joint)))
         return in_order_of_use(self._search(items, starts))
@@ -79,15 +75,17 @@ class Search:
     def _search(self, items: Items, starts: Ints | None) -> Ints:
         if items.is_binary:
             return items.intervals(principal_order(items.joint))
-        entries = np.count_nonzero(items.joint) / items.size + items.side.shape[1]
+        entries = np.count_nonzero(items.joint) / items.size + 1
         searched = max(min(MAX_SEARCHED, int(MAX_SEARCHED_ENTRIES / entries)), 16 * items.levels)
         if items.size > searched:
-            sample = replace(items, joint=sampled(items.joint, searched // 2, np.random.default_rng(self.seed)))
+            sample = replace(
+                items, joint=sampled(items.joint, searched // 2, np.random.default_rng(self.settings.seed))
+            )
             cells = sample.cells(replace(self, history=[]).labels(sample))
             return self._refine(items, [cells, *([] if starts is None else map(items.cells, starts))])
         few_states = len(items.joint) <= MAX_ATOM_STATES
         finalists = []
-        if few_states and starts is None and items.side.shape[1] == 1 and has_ordered_posteriors(items.joint):
+        if few_states and starts is None and has_ordered_posteriors(items.joint):
             finalists.append(items.intervals())
             if suits_intervals(items):
                 return self._best(items, np.array(finalists))
@@ -103,23 +101,23 @@ class Search:
         mergeable = items.size <= max(ATOMS, min(4 * items.levels, MAX_MERGED))
         first += [items.merged()] if mergeable else list(self._random(items, RESTARTS))
         found = np.array([*first, *([] if starts is None else starts)])
-        worths, settled = items.reassigned(found, self.passes)
+        worths, settled = items.reassigned(found, self.settings.max_iterations)
         self.history.append(worths.max())
         shares, rounds = (FREED, KICK_ROUNDS) if mergeable else (FREED_IF_MANY, KICK_ROUNDS_IF_MANY)
-        idle = 0
-        for attempt in range(0 if self.quick else min(rounds, KICK_WORK // (len(shares) * items.pass_work))):
-            kicked = kick(found[worths.argmax()], shares, items, np.random.default_rng([self.seed, attempt]))
-            new_worths, new_settled = items.reassigned(kicked, self.passes)
+        idle, effort = 0, self.settings.effort
+        for attempt in range(int(effort * min(rounds, KICK_WORK // (len(shares) * items.pass_work)))):
+            kicked = kick(found[worths.argmax()], shares, items, np.random.default_rng([self.settings.seed, attempt]))
+            new_worths, new_settled = items.reassigned(kicked, self.settings.max_iterations)
             idle = 0 if new_worths.max() > worths.max() + ROUNDING else idle + 1
             found = np.concatenate([found, kicked])
             worths, settled = np.append(worths, new_worths), np.append(settled, new_settled)
             self.history.append(worths.max())
-            if idle == PATIENCE:
+            if idle >= effort * PATIENCE:
                 break
         ranks = np.argsort(-worths, kind="stable")
         self.converged = bool(settled[ranks[0]])
         distinct = np.concatenate([[True], worths[ranks[1:]] < worths[ranks[:-1]] - ROUNDING])
-        return np.asarray(found[ranks[distinct][: 1 if self.quick else FINALISTS]])
+        return np.asarray(found[ranks[distinct][: FINALISTS if effort else 1]])
 
     def _refine(self, items: Items, candidates: list[Floats]) -> Ints:
         labels, worth, self.converged = max((items.nearest(cells) for cells in candidates), key=lambda run: run[1])
@@ -127,14 +125,14 @@ class Search:
         return labels if np.count_nonzero(items.joint) > MAX_REASSIGNED else self._best(items, labels[None])
 
     def _best(self, items: Items, starts: Ints) -> Ints:
-        worths, settled = items.reassigned(starts, self.passes)
+        worths, settled = items.reassigned(starts, self.settings.max_iterations)
         best = int(worths.argmax())
         self.converged = bool(settled[best])
         self.history.append(worths[best])
         return np.asarray(starts[best])
 
     def _random(self, items: Items, count: int) -> Ints:
-        return np.random.default_rng(self.seed).integers(items.levels, size=(count, items.size))
+        return np.random.default_rng(self.settings.seed).integers(items.levels, size=(count, items.size))
 
 
 def suits_intervals(items: Items) -> bool:

@@ -1,5 +1,7 @@
 """Information measures of tables, in bits."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
@@ -46,3 +48,11 @@ def factorise(joint: Floats) -> tuple[Floats, Floats]:
     if not possible.all():
         channel[~possible] = joint.sum(axis=0)
     return prior, channel
+
+
+def stacked(tables: Sequence[Floats]) -> Floats:
+    """Tables of unequal shapes in one array, padded with zeros."""
+    stack = np.zeros((len(tables), *np.max([table.shape for table in tables], axis=0)))
+    for padded, table in zip(stack, tables, strict=True):
+        padded[tuple(map(slice, table.shape))] = table
+    return stack

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ibnumba.kernels.arrays import Floats
+from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.records import Record
+from ibnumba.scenarios.models.channel import Channel
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.sensor import Sensor
 from ibnumba.scenarios.models.source import Source
@@ -32,20 +33,30 @@ class Network(Record):
     source: Source
     sensors: tuple[Sensor, ...]
     total_capacity: float | None
+    target: Ints | None
+    side: Channel | None
 
-    def __init__(self, source: Source, sensors: Iterable[Sensor], *, total_capacity: float | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        sensors: Iterable[Sensor],
+        *,
+        total_capacity: float | None = None,
+        target: ArrayLike | None = None,
+        side: Channel | None = None,
+    ) -> None:
         checks.instance("source", source, Source)
         members = tuple(sensors) if isinstance(sensors, Iterable) else ()
         if not 0 < len(members) <= MAX_SENSORS:
             raise ValueError(f"sensors must be a list of 1 to {MAX_SENSORS:,} ibnumba.Sensor objects")
         for m, sensor in enumerate(members):
             checks.instance(f"sensors[{m}]", sensor, Sensor)
-            if len(sensor.channel.pmf) != source.states:
-                raise ValueError(
-                    f"sensors[{m}] has a channel of {len(sensor.channel.pmf)} states, but source has {source.states}; "
-                    "index its table [state, bin]"
-                )
+            _check_states(f"sensors[{m}] has", sensor.channel, source.states)
         self._set(source=source, sensors=members, total_capacity=checks.limit("total_capacity", total_capacity))
+        self._set(target=None if target is None else _checked_target(target, source.states), side=side)
+        if side is not None:
+            checks.instance("side", side, Channel)
+            _check_states("side is", side, source.states)
 
     @staticmethod
     def from_samples(
@@ -88,6 +99,24 @@ class Network(Record):
         """Each link's own capacity; infinite if it has none."""
         return checks.read_only(np.array([np.inf if each.capacity is None else each.capacity for each in self.sensors]))
 
+    @functools.cached_property
+    def wanted(self) -> Source:
+        """The target as a source. It has points and names where the states of each target agree on them."""
+        source, target = self.source, self.target
+        if target is None:
+            return source
+        first = np.unique(target, return_index=True)[1]
+        points, names = (
+            None if values is None or (values != values[first][target]).any() else values[first]
+            for values in (source.points, None if source.names is None else np.array(source.names, object))
+        )
+        return Source(np.bincount(target, source.pmf), points=points, names=None if names is None else tuple(names))
+
+    @property
+    def _symbols(self) -> list[int]:
+        """The size of each input of the receiver: the sensors' symbols, then its own reading if it has one."""
+        return [sensor.symbols for sensor in self.sensors] + ([] if self.side is None else [self.side.bins])
+
     def evaluate(
         self, quantizers: Sequence[Quantizer], *, order: Sequence[int] | None = None, max_loss: float = MAX_LOSS
     ) -> Any:
@@ -111,3 +140,19 @@ class Network(Record):
         from ibnumba.scenarios.networks.region import rate_region
 
         return rate_region(self, quantizers)
+
+
+def _check_states(subject: str, channel: Channel, states: int) -> None:
+    if len(channel.pmf) != states:
+        raise ValueError(
+            f"{subject} a channel of {len(channel.pmf)} states, but source has {states}; index its table [state, bin]"
+        )
+
+
+def _checked_target(target: ArrayLike, states: int) -> Ints:
+    labels = checks.indices("target", target)
+    if len(labels) != states:
+        raise ValueError(f"target has {len(labels)} entries; give one for each of the source's {states} states")
+    if labels.max() >= states or not np.bincount(labels).all():
+        raise ValueError("target must use each number from 0 to its largest; renumber it without gaps")
+    return labels

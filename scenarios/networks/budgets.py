@@ -1,21 +1,20 @@
 """A network's capacities, as the drivers read and scale them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.curves import Curve, checked_budgets
 from ibnumba.scenarios.core.progress import Progress, track
 from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.networks.design import NetworkDesign
+from ibnumba.scenarios.networks.designer import Designer, checked_betas
 
 
 def with_own_capacities(network: Network) -> Network:
     """The network for a driver that cannot split a shared budget: equal shares, as far as each link can carry one."""
-    checks.instance("network", network, Network)
     if network.total_capacity is None:
         return network
     if any(sensor.link is not None for sensor in network.sensors):
@@ -26,23 +25,32 @@ def with_own_capacities(network: Network) -> Network:
         share = min(limit, left / (len(limits) - served))
         left -= share
     sensors = [replace(each, capacity=min(limit, share)) for each, limit in zip(network.sensors, limits, strict=True)]
-    return Network(network.source, sensors)
+    return replace(network, sensors=tuple(sensors), total_capacity=None)
+
+
+def one_by_one(designer: Designer, network: Network, beta: ArrayLike | None = None) -> Designer:
+    """The designer for this network's capacities, or else for multipliers `beta`."""
+    if beta is None:
+        return replace(designer, network=with_own_capacities(network))
+    return replace(designer, network=without_capacities(network), betas=checked_betas(beta, len(network.sensors)))
 
 
 def with_total(network: Network, total: float) -> Network:
     """The network with a new shared budget, or with its capacities scaled to sum to `total`; equal if it has none."""
     capacities = [sensor.capacity for sensor in network.sensors]
     if network.total_capacity is not None or all(capacity is None for capacity in capacities):
-        return Network(network.source, network.sensors, total_capacity=total)
+        return replace(network, total_capacity=total)
     given = sum(capacity or 0.0 for capacity in capacities)
     if None in capacities or given == 0:
         raise ValueError("totals scale the sensors' capacities; give each sensor one, not all 0, or give none any")
     sensors = [replace(sensor, capacity=(sensor.capacity or 0.0) * total / given) for sensor in network.sensors]
-    return Network(network.source, sensors)
+    return replace(network, sensors=tuple(sensors), total_capacity=None)
 
 
 def without_capacities(network: Network) -> Network:
-    return Network(network.source, [replace(sensor, capacity=None) for sensor in network.sensors])
+    return replace(
+        network, sensors=tuple(replace(each, capacity=None) for each in network.sensors), total_capacity=None
+    )
 
 
 def curve_over_totals(
@@ -57,5 +65,19 @@ def curve_over_totals(
     for total in track(rising, len(rising), "total", progress):
         design = designer(with_total(network, total))
         is_worse = best is not None and design.relevance < best.relevance
-        best = found[total] = replace(best, network=design.network) if best and is_worse else design
+        best = found[total] = (
+            replace(best, network=_resized(design.network, best.network)) if best and is_worse else design
+        )
     return Curve(budgets=budgets, designs=tuple(found[total] for total in budgets))
+
+
+def _resized(network: Network, model: Network) -> Network:
+    """The network with the levels of the `model`, which a fixed payload may have chosen."""
+    return with_levels(network, [sensor.levels for sensor in model.sensors])
+
+
+def with_levels(network: Network, levels: Iterable[int]) -> Network:
+    """A sensor with a link keeps it unless it is silenced."""
+    pairs = zip(network.sensors, levels, strict=True)
+    sensors = [each if size == each.levels else replace(each, levels=size, link=None) for each, size in pairs]
+    return replace(network, sensors=tuple(sensors))

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
 from ibnumba.kernels.clustering.split import split_cells
-from ibnumba.scenarios.bottleneck.problem import Goal, Observation, Problem
+from ibnumba.scenarios.bottleneck.observation import Observation
+from ibnumba.scenarios.bottleneck.options import Options
+from ibnumba.scenarios.bottleneck.problem import Goal, Problem
 from ibnumba.scenarios.bottleneck.scalar import ScalarDesign
-from ibnumba.scenarios.bottleneck.side import Side
-from ibnumba.scenarios.bottleneck.solver import Solver
+from ibnumba.scenarios.bottleneck.side import Side, Target
+from ibnumba.scenarios.bottleneck.solver import solve
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.curves import Curve, checked_budgets
 from ibnumba.scenarios.core.progress import Progress, track
 from ibnumba.scenarios.models.network import Network
-from ibnumba.scenarios.networks.chain import FEWEST_LEVELS, MOST_LEVELS
-from ibnumba.scenarios.networks.readings import chain_of_readings
+from ibnumba.scenarios.networks.designer import Designer
+from ibnumba.scenarios.networks.prefix import FEWEST_LEVELS, MOST_LEVELS, Compression, Prefix
+from ibnumba.scenarios.networks.readings import all_readings
 
 ENOUGH = 1e-3  # Bits that doubling the central quantizer's levels must gain.
 COMBINING_LOSS = 5e-4
@@ -43,7 +47,7 @@ class CentralIB:
     ) -> None:
         checks.instance("network", network, Network)
         self.network, self._progress = network, progress
-        self._solver = Solver(tol=CENTRAL_TOL if tol is None else tol, max_iterations=max_iterations, rng=rng)
+        self._options = Options.checked(tol=CENTRAL_TOL if tol is None else tol, max_iterations=max_iterations, rng=rng)
 
     def run(self) -> ScalarDesign:
         sensors, shared = self.network.sensors, self.network.total_capacity
@@ -58,22 +62,25 @@ class CentralIB:
         designs = [self._design(statistic, total) for total in track(budgets, len(budgets), "total", self._progress)]
         return Curve(budgets=budgets, designs=tuple(designs))
 
-    def _statistic(self) -> Observation:
-        """A function of all readings."""
-        prior, channels = self.network.source.pmf, [sensor.channel for sensor in self.network.sensors]
-        known = chain_of_readings(prior, channels, COMBINING_LOSS).known
-        return Observation(prior, known.compressed(FEWEST_LEVELS, MOST_LEVELS, COMBINING_LOSS / 5).table)
+    def _statistic(self) -> Problem:
+        """The problem of quantizing a function of all readings."""
+        designer = Designer(self.network)
+        start = Prefix(Compression(max_loss=COMBINING_LOSS), Side.none(Target(self.network.source.pmf)), 0, 0.0)
+        statistic = all_readings(designer, start).known.compressed(FEWEST_LEVELS, MOST_LEVELS, COMBINING_LOSS / 5)
+        return Problem(Observation(self.network.source.pmf, statistic.table), designer.own_side, 1)
 
-    def _design(self, observation: Observation, total: float) -> ScalarDesign:
+    def _design(self, statistic: Problem, total: float) -> ScalarDesign:
+        observation = statistic.observation
+
         def designed(levels: int) -> ScalarDesign:
-            problem = Problem(observation, Side.none(observation.prior), levels)
+            problem = replace(statistic, levels=levels)
             # With many levels, the local optima hardly differ, and a search among them would take long.
             init = (
                 None
                 if levels <= MAX_SEARCHED_LEVELS
                 else problem.quantizer(split_cells(observation.joint, levels, levels, 0.0))
             )
-            return ScalarDesign._of(observation, self._solver.solve(problem, Goal(total), init=init))
+            return ScalarDesign._of(problem, solve(problem, Goal(total), self._options, init=init))
 
         levels = min(len(observation.prior), 4)
         design, doubled = designed(levels), designed(2 * levels)

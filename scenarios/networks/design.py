@@ -67,29 +67,43 @@ class NetworkDesign(Deployable):
         """The receiver's figures on rows drawn from the network's model, noisy links included."""
         rows, source = checks.count("rows", rows, low=2, high=MAX_SIMULATED_ROWS), self.network.source
         generator, channels = np.random.default_rng(checks.seed(rng)), Mappings(self._receiver.tables)
-        prior = Mappings([source.pmf[None]])
+        prior, target, wanted = Mappings([source.pmf[None]]), self.network.target, self.network.wanted
 
         def batch(size: int) -> Batch:
-            truths = prior.replace(np.zeros((size, 1), np.int64), generator)
-            return self._batch(truths[:, 0], channels.replace(truths.repeat(len(self._names), axis=1), generator))
+            states = prior.replace(np.zeros((size, 1), np.int64), generator)
+            received = channels.replace(states.repeat(len(self._names), axis=1), generator)
+            return self._batch(states[:, 0] if target is None else target[states[:, 0]], received)
 
         firsts = range(0, rows, self._batch_rows)
         sizes = (min(self._batch_rows, rows - first) for first in track(firsts, len(firsts), "batch", progress))
-        return score_of(map(batch, sizes), source.pmf, state_names(source))
+        return score_of(map(batch, sizes), wanted.pmf, state_names(wanted))
 
     @functools.cached_property
     def _receiver(self) -> BayesReceiver:
-        source, sensors = self.network.source, self.network.sensors
-        checks.table_size("levels", source.states * sum(sensor.symbols for sensor in sensors))
-        return BayesReceiver(source, source.pmf, list(map(Sensor._received, sensors, self.quantizers)))
+        network = self.network
+        checks.table_size("levels", network.source.states * sum(network._symbols))
+        tables = [
+            *map(Sensor._received, network.sensors, self.quantizers),
+            *([network.side.pmf] if network.side else []),
+        ]
+        return BayesReceiver(network.wanted, network.source.pmf, tables, network.target)
+
+    @property
+    def _lookups(self) -> tuple[Quantizer, ...]:
+        """The receiver's own reading comes last, and its index is its bin."""
+        side = self.network.side
+        return self.quantizers + (() if side is None else (Quantizer._of(np.arange(side.bins), side.bins, side.edges),))
 
     @functools.cached_property
     def _names(self) -> list[str | None]:
-        return [sensor.name for sensor in self.network.sensors]
+        return [sensor.name for sensor in self.network.sensors] + ["side"] * (self.network.side is not None)
 
     @property
     def _links(self) -> list[NDArray[Any]]:
-        return [np.arange(each.levels) if each.link is None else each.link for each in self.network.sensors]
+        links = super()._links
+        return [
+            own if each.link is None else each.link for each, own in zip(self.network.sensors, links, strict=False)
+        ] + links[len(self.quantizers) :]
 
     @classmethod
     def _from_fields(cls, fields: dict[str, Any]) -> Self:

@@ -10,20 +10,19 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ibnumba.scenarios.bottleneck.solver import Solver
+from ibnumba.scenarios.bottleneck.options import Options
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.curves import Curve
 from ibnumba.scenarios.core.progress import Progress
 from ibnumba.scenarios.models.network import MAX_LOSS, Network
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.networks import orders
-from ibnumba.scenarios.networks.budgets import curve_over_totals, with_own_capacities, without_capacities
-from ibnumba.scenarios.networks.chain import Chain, Scheme
+from ibnumba.scenarios.networks.budgets import curve_over_totals, one_by_one
 from ibnumba.scenarios.networks.design import NetworkDesign
+from ibnumba.scenarios.networks.designer import Designer, checked_designer, checked_order
 from ibnumba.scenarios.networks.orders import Orders
-from ibnumba.scenarios.networks.rivals import best_with_rivals
-from ibnumba.scenarios.networks.scoring import Walk, checked_order, evaluate, report
-from ibnumba.scenarios.networks.turns import Turns, checked_setup
+from ibnumba.scenarios.networks.prefix import Compression
+from ibnumba.scenarios.networks.scoring import report
 
 
 class GreedyIB:
@@ -55,53 +54,42 @@ class GreedyIB:
         init: Sequence[Quantizer] | None = None,
         tol: float | None = None,
         max_iterations: int | None = None,
+        effort: float = 1,
         rng: checks.Seed = None,
         progress: Progress = True,
     ) -> None:
-        self._solver = Solver(deterministic, contiguous, solver, tol, max_iterations, rng)
-        self.network, self._init = network, checked_setup("GreedyIB", network, self._solver, init)
-        self._scheme = Scheme.checked(side_info, side_levels, max_loss)
-        symbols = [sensor.symbols for sensor in network.sensors]
-        self._scheme.check_size(network.source.states, symbols, stores_side=solver == "paper")
+        options = Options.checked(deterministic, contiguous, solver, tol, max_iterations, rng, effort)
+        compression = Compression.checked(side_info, side_levels, max_loss)
+        self.network, self._designer = network, checked_designer(network, options, compression, init)
+        compression.check_size(network.source.states, network._symbols, stores_side=solver == "paper")
         self._search = checks.choice("order", order, ("best", "heuristic")) if isinstance(order, str) else None
         self._order = checked_order(None if isinstance(order, str) else order, len(network.sensors))
         self._progress = progress
 
     def run(self, *, beta: ArrayLike | None = None) -> NetworkDesign:
         """The design within the capacities, or, ignoring those, at multipliers `beta`: one, or one for each sensor."""
-        if beta is None:
-            return self._design(self.network, self._progress)
-        if self._search is not None:
+        if beta is not None and self._search is not None:
             raise ValueError(f"order={self._search!r} compares designs at equal capacities; drop beta or order")
-        turns = Turns(without_capacities(self.network), self._solver, self._init, beta)
-        return report("greedy", turns.network, turns.take_all(self._start(), self._order, self._progress))
+        return self._design(one_by_one(self._designer, self.network, beta), self._progress)
 
     def curve(self, totals: ArrayLike) -> Curve:
         """A design for each total capacity in bits, shared out as the network's own capacities are."""
-        return curve_over_totals(self.network, totals, lambda each: self._design(each, False), self._progress)
+        return curve_over_totals(
+            self.network, totals, lambda each: self._design(one_by_one(self._designer, each), False), self._progress
+        )
 
     def orders(self) -> Orders:
         """Every distinct design order with its relevance."""
-        turns = Turns(with_own_capacities(self.network), self._solver, self._init)
-        designs = (
-            report("greedy", turns.network, walk) for walk in orders.every_walk(turns, self._start(), self._progress)
-        )
+        designer = one_by_one(self._designer, self.network)
+        designs = (report("greedy", designer, each) for each in orders.in_every_order(designer, self._progress))
         found, relevances = zip(*((design.order, design.relevance) for design in designs), strict=True)
         return Orders(orders=found, relevances=np.array(relevances))
 
-    def _start(self) -> Walk:
-        return Walk(Chain.start(self._scheme, self.network.source.pmf, len(self.network.sensors)))
-
-    def _design(self, network: Network, progress: Progress) -> NetworkDesign:
-        def designer(network: Network, solver: Solver) -> NetworkDesign:
-            turns, start = Turns(network, solver, self._init), self._start()
-            if self._search is None:
-                return report("greedy", network, turns.take_all(start, self._order, progress), progress)
-            is_exhaustive = self._search == "best" and orders.has_few_orders(turns.kinds)
-            walks = (orders.every_walk if is_exhaustive else orders.good_walks)(turns, start, progress)
-            return max((report("greedy", network, walk) for walk in walks), key=lambda design: design.relevance)
-
-        def scorer(network: Network, quantizers: Sequence[Quantizer], order: Sequence[int]) -> NetworkDesign:
-            return evaluate(network, quantizers, order, self._scheme.max_loss)
-
-        return best_with_rivals(with_own_capacities(network), self._solver, self._init, designer, scorer)
+    def _design(self, designer: Designer, progress: Progress) -> NetworkDesign:
+        if self._search is None:
+            return report("greedy", designer, designer.in_order(self._order, progress), progress)
+        if self._search == "best" and orders.has_few_orders(designer.kinds):
+            found = orders.in_every_order(designer, progress)
+        else:
+            found = iter([orders.improved(designer, orders.in_sorted_orders(designer, progress, [self._order])[0])])
+        return max((report("greedy", designer, each) for each in found), key=lambda design: design.relevance)

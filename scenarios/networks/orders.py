@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import math
+import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.progress import Progress, track
 from ibnumba.scenarios.core.results import Result, text_table
-from ibnumba.scenarios.networks.scoring import Walk
-from ibnumba.scenarios.networks.turns import Turns
+from ibnumba.scenarios.networks.design import NetworkDesign
+from ibnumba.scenarios.networks.designer import Designer
+from ibnumba.scenarios.networks.prefix import Prefix
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_LISTED = 40_320
 MAX_EXHAUSTIVE = 720
-SEARCH_TURNS = 4000  # The most sensor designs that the local search spends.
+SEARCHED_DESIGNS = 500  # The most sensor designs that the local search spends.
 MAX_MOVE = 8
 MAX_LABELLED = 24
 
@@ -58,78 +60,110 @@ def log_distinct_orders(kinds: Sequence[int]) -> float:
     return math.lgamma(len(kinds) + 1) - sum(math.lgamma(equal + 1) for equal in Counter(kinds).values())
 
 
-def has_few_orders(kinds: Sequence[int], most: int = MAX_EXHAUSTIVE) -> bool:
+def has_few_orders(kinds: Sequence[int], most: float = MAX_EXHAUSTIVE) -> bool:
     return log_distinct_orders(kinds) <= math.log(most + 0.5)
 
 
-def every_walk(turns: Turns, start: Walk, progress: Progress) -> Iterator[Walk]:
-    """The finished walk of each distinct order, in lexicographic order, designing each common beginning once."""
-    size = log_distinct_orders(turns.kinds)
-    if not has_few_orders(turns.kinds, MAX_LISTED):
+def in_every_order(designer: Designer, progress: Progress) -> Iterator[Prefix]:
+    """The design of each distinct order, in lexicographic order, designing each common beginning once."""
+    size = log_distinct_orders(designer.kinds)
+    if not has_few_orders(designer.kinds, MAX_LISTED):
         raise checks.TooLarge(
-            f"these {len(turns.kinds)} sensors have 10^{size / math.log(10):.1f} distinct orders, over the limit of "
+            f"these {len(designer.kinds)} sensors have 10^{size / math.log(10):.1f} distinct orders, over the limit of "
             f"{MAX_LISTED:,} for listing them; use order='best', which then searches heuristically"
         )
-    return track(_finish(turns, start), round(math.exp(size)), "order", progress)
+    return track(_completed(designer), round(math.exp(size)), "order", progress)
 
 
-def _finish(turns: Turns, start: Walk) -> Iterator[Walk]:
-    pending: list[tuple[Walk, int | None, tuple[int, ...]]] = [(start, None, tuple(range(len(turns.kinds))))]
+def _completed(designer: Designer) -> Iterator[Prefix]:
+    pending: list[tuple[Prefix, int | None, tuple[int, ...]]] = [
+        (designer.start(), None, tuple(range(len(designer.kinds))))
+    ]
     while pending:
-        walk, sensor, left = pending.pop()
-        walk = walk if sensor is None else turns.take(walk, sensor)
-        pending += [(walk, m, _without(left, m)) for m in reversed(_one_of_each_kind(turns, left))]
+        prefix, sensor, left = pending.pop()
+        prefix = prefix if sensor is None else designer.extended(prefix, sensor)
+        pending += [(prefix, m, _without(left, m)) for m in reversed(_one_of_each_kind(designer, left))]
         if not left:
-            yield walk
+            yield prefix
 
 
-def good_walks(turns: Turns, start: Walk, progress: Progress) -> list[Walk]:
-    """Finished walks in the network's own order, in two sorted ones, and after a local search from the best."""
-    everyone = tuple(range(len(turns.kinds)))
-    nothing = Side.none(turns.network.source.pmf)
-    alone = {turns.kinds[m]: turns.take(start, m).steps[0] for m in _one_of_each_kind(turns, everyone)}
-    strengths = [nothing.joined(observation.channel).relevance for observation in turns.observations]
-    entropies = [alone[kind].output.entropy - alone[kind].gain - alone[kind].output.noise_rate for kind in turns.kinds]
-    orders = {everyone, *(tuple(np.argsort(key, kind="stable").tolist()) for key in (strengths, entropies))}
-    walks = [turns.take_all(start, order, progress) for order in sorted(orders)]
-    return [*walks, _improved(turns, start, max(walks, key=relevance_of), progress)]
+def weakest_first(designer: Designer) -> tuple[int, ...]:
+    """By what each reading tells alone. Ties go by content, so that the listing of the sensors does not matter."""
+    side, sensors = designer.own_side, designer.network.sensors
+
+    def key(m: int) -> tuple[object, ...]:
+        channel, link = designer.observations[m].channel, sensors[m].link
+        content = zlib.crc32(channel.data), 0 if link is None else zlib.crc32(link.data)
+        return round(side.joined(channel).relevance, 9), designer.network.capacities[m], sensors[m].levels, content
+
+    keys = {designer.kinds[m]: key(m) for m in _one_of_each_kind(designer, range(len(sensors)))}
+    return tuple(sorted(range(len(sensors)), key=lambda m: keys[designer.kinds[m]]))
 
 
-def relevance_of(walk: Walk) -> float:
-    return walk.chain.known.relevance
+def whatever_the_listing(designer: Designer, design: Callable[[Designer], NetworkDesign]) -> NetworkDesign:
+    """The `design` of the sensors listed weakest first, with each then put back in its own place."""
+    order, network = weakest_first(designer), designer.network
+    init = designer.init and [designer.init[m] for m in order]
+    found = design(
+        replace(designer, network=replace(network, sensors=tuple(network.sensors[m] for m in order)), init=init)
+    )
+    places = np.argsort(order)
+    return replace(
+        found,
+        network=replace(found.network, sensors=tuple(found.network.sensors[place] for place in places)),
+        quantizers=tuple(found.quantizers[place] for place in places),
+        side_levels=tuple(found.side_levels[place] for place in places),
+        order=tuple(order[m] for m in found.order),
+        schedule=tuple((tuple(order[m] for m in own), share) for own, share in found.schedule),
+        **{name: getattr(found, name)[places] for name in ("rates", "entropies", "betas", "side_relevances")},
+    )
 
 
-def _improved(turns: Turns, start: Walk, best: Walk, progress: Progress) -> Walk:
+def in_sorted_orders(designer: Designer, progress: Progress, more: Iterable[tuple[int, ...]] = ()) -> list[Prefix]:
+    """The designs of some promising orders and of `more`, best first."""
+    rising, capacities = weakest_first(designer), designer.network.capacities
+    widest_first = tuple(sorted(rising, key=lambda m: -capacities[m]))
+    distinct = {tuple(designer.kinds[m] for m in order): order for order in (rising, rising[::-1], widest_first, *more)}
+    return by_relevance(designer.in_order(order, progress) for order in distinct.values())
+
+
+def by_relevance(designs: Iterable[Prefix]) -> list[Prefix]:
+    return sorted(designs, key=lambda design: -design.relevance)
+
+
+def improved(designer: Designer, best: Prefix) -> Prefix:
     """Move one sensor at a time to another place, nearest places first, while that gains and the budget lasts."""
-    sensors, spent = len(turns.kinds), 0
-    order, tried = [step.sensor for step in best.steps], set()
+    kinds, sensors = designer.kinds, len(designer.kinds)
+    order, tried = [entry.sensor for entry in best.entries], set()
     moves = [
         (i, i + sign * gap) for gap in range(1, min(sensors, MAX_MOVE)) for i in range(sensors) for sign in (1, -1)
     ]
-    moves = [(source, target) for source, target in moves if 0 <= target < sensors]
-    prefixes, idle = [start], 0
-    while idle < len(moves) and spent < SEARCH_TURNS:
-        source, target = moves[0]
+    moves = [(source, goal) for source, goal in moves if 0 <= goal < sensors]
+    prefixes, idle, left = [designer.start()], 0, SEARCHED_DESIGNS * designer.options.settings.effort
+    while idle < len(moves) and left >= sensors:
+        source, goal = moves[0]
         moves, idle, trial = [*moves[1:], moves[0]], idle + 1, order.copy()
-        trial.insert(target, trial.pop(source))
-        tried.add(tuple(turns.kinds[m] for m in order))
-        if (kinds := tuple(turns.kinds[m] for m in trial)) in tried:
+        trial.insert(goal, trial.pop(source))
+        tried.add(tuple(kinds[m] for m in order))
+        if (trial_kinds := tuple(kinds[m] for m in trial)) in tried:
             continue
-        tried.add(kinds)
-        shared = min(source, target)
-        while len(prefixes) <= shared:
-            prefixes.append(turns.take(prefixes[-1], order[len(prefixes) - 1]))
-        walks = prefixes[: shared + 1]
-        for m in trial[shared:]:
-            walks.append(turns.take(walks[-1], m))
-        spent += sensors - shared
-        if relevance_of(walks[-1]) > relevance_of(best):
-            best, order, prefixes, idle = walks[-1], trial, walks, 0
+        tried.add(trial_kinds)
+        shared, entries = min(source, goal), best.entries
+        for entry in entries[len(prefixes) - 1 : shared]:
+            prefixes.append(designer.extended(prefixes[-1], entry.sensor, entry.solution))
+        longer = prefixes[: shared + 1]
+        for place in range(shared, sensors):
+            longer.append(designer.extended(longer[-1], trial[place]))
+            left -= 1
+            if sensors > MAX_MOVE and place == max(source, goal) and longer[-1].relevance <= entries[place].relevance:
+                break  # The same sensors tell less, and the many still to come will hardly make up for it.
+        if len(longer) > sensors and longer[-1].relevance > best.relevance:
+            best, order, prefixes, idle = longer[-1], trial, longer, 0
     return best
 
 
-def _one_of_each_kind(turns: Turns, sensors: tuple[int, ...]) -> list[int]:
-    return sorted({turns.kinds[m]: m for m in reversed(sensors)}.values())
+def _one_of_each_kind(designer: Designer, sensors: Sequence[int]) -> list[int]:
+    return sorted({designer.kinds[m]: m for m in reversed(sensors)}.values())
 
 
 def _without(sensors: tuple[int, ...], m: int) -> tuple[int, ...]:

@@ -12,16 +12,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
-from ibnumba.kernels.bottleneck.subsets import subset_entropies
 from ibnumba.kernels.elementary import LN2
+from ibnumba.kernels.joint.subsets import subset_entropies
+from ibnumba.scenarios.bottleneck.observation import Output
+from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.batches import batches
-from ibnumba.scenarios.core.information import conditional_entropy, entropy, settled
+from ibnumba.scenarios.core.information import conditional_entropy, settled, stacked
 from ibnumba.scenarios.core.results import Result, text_table
 from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.quantizer import Quantizer
-from ibnumba.scenarios.networks.chain import MAX_SCORED_OUTCOMES, has_at_most
-from ibnumba.scenarios.networks.scoring import checked_quantizers, observations
+from ibnumba.scenarios.networks.designer import Designer, checked_quantizers
+from ibnumba.scenarios.networks.prefix import MAX_SCORED_OUTCOMES, has_at_most
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -89,19 +91,34 @@ def memberships(masks: Ints, sensors: int) -> Floats:
     return np.asarray(masks[:, None] >> np.arange(sensors) & 1, dtype=np.float64)
 
 
-def stacked(tables: Sequence[Floats]) -> Floats:
-    """Tables of unequal shapes in one array, padded with zeros."""
-    stack = np.zeros((len(tables), *np.max([table.shape for table in tables], axis=0)))
-    for padded, table in zip(stack, tables, strict=True):
-        padded[tuple(map(slice, table.shape))] = table
-    return stack
+def padded_outputs(side: Side, tables: Sequence[Floats]) -> tuple[Floats, Ints]:
+    """Outputs p(z|x) as [input, x, z] with their sizes: the `tables`, then the receiver's own side, then the target."""
+    labels, certain = side.target.labels, np.ones((len(side.inner), 1))
+    tables = [*tables, side.table, certain if labels is None else np.eye(len(side.target.pmf))[labels]]
+    return stacked(tables), np.array([table.shape[1] for table in tables])
 
 
-def all_entropies(prior: Floats, outputs: Floats, levels: Ints) -> Floats:
-    """H(Z_T) in bits for every subset T, indexed by its bit mask. `outputs` is p(z|x) as [sensor, x, z]."""
-    masks = np.arange(2 ** len(levels))
-    parts = (masks[batch] for batch in batches(len(masks), levels.prod() * len(prior) / 2))
-    return np.concatenate([subset_entropies(prior, outputs, levels, part, np.empty((0, 0, 0))) for part in parts]) / LN2
+def all_entropies(prior: Floats, outputs: Floats, sizes: Ints) -> Floats:
+    """H(Z_T, S) in nats for every subset T, indexed by its bit mask, and last H(Z, S, target); see `padded_outputs`."""
+    sensors = len(sizes) - 2
+    masks = np.append(np.arange(2**sensors) + 2**sensors, 2 ** len(sizes) - 1)
+    parts = (masks[batch] for batch in batches(len(masks), sizes.prod() * len(prior) / 16))
+    return np.concatenate([subset_entropies(prior, outputs, sizes, part) for part in parts])
+
+
+def subset_rates(designer: Designer, outputs: Sequence[Output]) -> tuple[Floats, float]:
+    """What every subset needs, indexed by its bit mask, and the relevance."""
+    side, members = designer.own_side, memberships(np.arange(2 ** len(outputs)), len(outputs))
+    entropies = all_entropies(side.target.prior, *padded_outputs(side, [each.table for each in outputs])) / LN2
+    whole, given_state = (
+        entropies[-2],
+        np.array([conditional_entropy(side.target.prior, each.table) for each in outputs]),
+    )
+    rates = whole - entropies[-2::-1] - (members * (given_state - [each.noise_rate for each in outputs])).sum(axis=1)
+    relevance = whole - entropies[0] - given_state.sum()
+    if side.target.labels is not None:
+        relevance = side.target.entropy + whole - entropies[-1] - side.relevance
+    return np.maximum(rates, 0), settled(float(relevance))
 
 
 def subset_capacities(network: Network) -> Floats:
@@ -111,32 +128,25 @@ def subset_capacities(network: Network) -> Floats:
     return np.asarray(np.minimum(summed, np.inf if network.total_capacity is None else network.total_capacity))
 
 
-def check_subsets(name: str, network: Network, most_sensors: int, most_outcomes: int, cure: str) -> None:
-    symbols = [sensor.symbols for sensor in network.sensors]
-    if len(symbols) > most_sensors or not has_at_most(most_outcomes, symbols):
-        raise checks.TooLarge(
-            f"{name} lists every subset of these {len(symbols)} sensors and their 10^{np.log10(symbols).sum():.1f} "
-            f"outcomes, but its limit is {most_sensors} sensors and {most_outcomes:,} outcomes; {cure}"
-        )
+def has_few_subsets(
+    network: Network, most_sensors: int = MAX_SENSORS, most_outcomes: int = MAX_SCORED_OUTCOMES
+) -> bool:
+    return len(network.sensors) <= most_sensors and has_at_most(most_outcomes, network._symbols)
 
 
 def rate_region(network: Network, quantizers: Sequence[Quantizer]) -> RateRegion:
-    check_subsets("region", network, MAX_SENSORS, MAX_SCORED_OUTCOMES, "use evaluate, which scores one decoding order")
-    sensors, prior, quantizers = (
-        network.sensors,
-        network.source.pmf,
-        checked_quantizers("quantizers", network, quantizers),
-    )
-    seen = zip(observations(network), quantizers, sensors, strict=True)
-    outputs = [observation.output(quantizer, sensor.link) for observation, quantizer, sensor in seen]
-    members = memberships(np.arange(2 ** len(sensors)), len(sensors))
-    symbols, tables = np.array([sensor.symbols for sensor in sensors]), [output.table for output in outputs]
-    scatters = [conditional_entropy(prior, table) for table in tables]
-    relevances = all_entropies(prior, stacked(tables), symbols) - members @ scatters
-    rates = members @ [output.noise_rate for output in outputs] + relevances[-1] - relevances[::-1]
+    if not has_few_subsets(network):
+        raise checks.TooLarge(
+            f"region lists every subset of these {len(network.sensors)} sensors and their "
+            f"10^{np.log10(network._symbols).sum():.1f} outcomes, but its limit is {MAX_SENSORS} sensors and "
+            f"{MAX_SCORED_OUTCOMES:,} outcomes; use evaluate, which scores one decoding order"
+        )
+    quantizers, designer = checked_quantizers("quantizers", network, quantizers), Designer(network)
+    rates, relevance = subset_rates(designer, [designer.output(m, each) for m, each in enumerate(quantizers)])
+    members, side = memberships(np.arange(1, len(rates)), len(quantizers)), designer.own_side
     return RateRegion(
-        subsets=tuple(tuple(np.flatnonzero(row).tolist()) for row in members[1:]),
-        rates=np.maximum(rates[1:], 0),
+        subsets=tuple(tuple(np.flatnonzero(row).tolist()) for row in members),
+        rates=rates[1:],
         capacities=subset_capacities(network)[1:],
-        distortion=settled(entropy(prior) - float(relevances[-1])),
+        distortion=settled(side.target.entropy - side.relevance - relevance),
     )

@@ -114,9 +114,14 @@ class Deployable(Result):
         """For each column of indices, p(received | sent), or the symbol received for each index."""
         return [np.arange(size) for size in np.diff(self._receiver.starts)]
 
+    @property
+    def _lookups(self) -> tuple[Quantizer, ...]:
+        """The quantizer of each column of readings."""
+        return self.quantizers
+
     @functools.cached_property
     def _encoders(self) -> Encoders:
-        return Encoders(quantizer._lookup for quantizer in self.quantizers)
+        return Encoders(quantizer._lookup for quantizer in self._lookups)
 
     @property
     def _batch_rows(self) -> int:

@@ -1,7 +1,7 @@
-"""Problem (13), or its inverse, by an augmented Lagrangian around L-BFGS.
+"""Problem (13), or its inverse, by an augmented Lagrangian.
 
-A subset S needs the rate H(Z) - H(Z_rest) - sum_{m in S} H(Z_m|Y_m), and the relevance is H(Z) - sum_m H(Z_m|X).
-Few subsets bind, so only a working set of them is watched between checks of all.
+A subset S needs the rate H(Z) - H(Z_rest) - sum_{m in S} H(Z_m|Y_m). The relevance is H(Z) - sum_m H(Z_m|X), or
+H(Z) - H(Z, T) for a target T, up to a constant. Few subsets bind, so only some are watched between checks of all.
 """
 
 from dataclasses import dataclass
@@ -10,131 +10,153 @@ from typing import Self
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.elementary import LN2
+from ibnumba.kernels.joint.descent import MEMORY, descend
+from ibnumba.kernels.joint.lagrangian import Family, Forms, Point
+from ibnumba.scenarios.bottleneck.side import Side
+from ibnumba.scenarios.core.batches import per_call
 from ibnumba.scenarios.core.racing import Settings
-from ibnumba.scenarios.networks.joint.family import Family
-from ibnumba.scenarios.networks.region import memberships
+from ibnumba.scenarios.networks.region import all_entropies, memberships
 
 FIRST_STIFFNESS = 10.0
 MAX_STIFFNESS = 1e4
-NEAR = 0.03  # A subset within this share of its capacity is watched.
+NEAR = 0.01  # A subset within this share of its capacity is watched.
 MARGIN = 1e-10
 PROJECTIONS = 12
 
 
 @dataclass(frozen=True)
 class Program:
-    """Minimise forms[0] @ features with forms[1:] @ features <= bounds.
+    """Minimise the first form, with the others at most their bounds.
 
-    A form weighs H(Z) by `whole`, H(Z_T) of one other subset T = `rests` by -1, and the sensors' features by `own`.
-    Each is divided by its `scales`, so that all are of order 1.
+    A form weighs H(Z) by `whole`, the entropy at the place `others` in `all_entropies` by `signs`, and the sensors'
+    features by `own`. Each is divided by its `scales`, so that all are of order 1.
     """
 
     whole: Floats
-    rests: Ints
+    others: Ints
+    signs: Floats
     own: Floats
     bounds: Floats
     scales: Floats
 
     @classmethod
-    def of(cls, capacities: Floats, relevance: float | None, typical_relevance: float, typical_rate: float) -> Self:
-        """The most relevance within the subsets' `capacities`, or the least total rate that gives this `relevance`."""
+    def of(cls, side: Side, capacities: Floats, relevance: float | None, typical: tuple[float, float]) -> Self:
+        """The most relevance within the subsets' `capacities`, or the least total rate that gives this `relevance`.
+
+        `typical` is the relevance and the total rate of a good design.
+        """
         everyone, sensors = len(capacities) - 1, len(capacities).bit_length() - 1
         limited = np.flatnonzero(np.isfinite(capacities) & (capacities > 0))
         masks = np.concatenate([[0, everyone], limited])  # The first form is minus the relevance.
-        members = memberships(masks, sensors)
-        own, whole = np.hstack([np.zeros_like(members), -members]), np.ones(len(masks))
-        own[0, :sensors], whole[0] = 1, -1
-        rests = np.concatenate([[0], everyone ^ masks[1:]])
-        bounds = np.concatenate([[-(relevance or 0.0), 0], capacities[limited]])
-        scales = np.concatenate([[typical_relevance, typical_rate], np.maximum(capacities[limited], typical_rate / 20)])
-        rows = [0] if relevance is None else [1, 0]
-        rows += range(2, len(masks))
-        return cls(whole[rows], rests[rows], own[rows], bounds[rows], scales[rows])
+        members, whole, others = memberships(masks, sensors), np.ones(len(masks)), everyone ^ masks
+        own, signs, constant = np.hstack([np.zeros_like(members), -members]), -whole, -side.entropy
+        whole[0], others[0], signs[0] = -1, 0, 0
+        if side.target.labels is None:
+            own[0, :sensors] = 1
+        else:
+            others[0], signs[0], constant = everyone + 1, 1, side.target.entropy - side.relevance
+        bounds = LN2 * np.concatenate([[constant - (relevance or 0.0), 0], capacities[limited]])
+        scales = LN2 * np.concatenate([typical, np.maximum(capacities[limited], typical[1] / 20)])
+        rows = [*([0] if relevance is None else [1, 0]), *range(2, len(masks))]
+        return cls(whole[rows], others[rows], signs[rows], own[rows], bounds[rows], scales[rows])
 
-    def excesses(self, all_features: Floats) -> Floats:
+    def excesses(self, entropies: Floats, own: Floats) -> Floats:
         """Each form less its bound, scaled."""
-        entropies, own = np.split(all_features, [len(all_features) - self.own.shape[1]])
-        values = self.whole * entropies[-1] - entropies[self.rests] + self.own @ own
+        values = self.whole * entropies[-2] + self.signs * entropies[self.others] + (self.own * own).sum(axis=1)
         return np.asarray((values - self.bounds) / self.scales)
 
-    def restricted(self, rows: Ints) -> tuple[Ints, Floats, Floats]:
-        """The subsets that these forms need, the forms as a matrix over those features, and the bounds, scaled."""
-        everyone = 2 ** (self.own.shape[1] // 2) - 1
-        masks, columns = np.unique(np.append(self.rests[rows], everyone), return_inverse=True)
-        matrix = np.hstack([np.zeros((len(rows), len(masks))), self.own[rows]])
-        matrix[:, len(masks) - 1] = self.whole[rows]
-        matrix[np.arange(len(rows)), columns[:-1]] -= 1
-        return masks, matrix / self.scales[rows, None], self.bounds[rows] / self.scales[rows]
+    def forms(self, rows: Ints, multipliers: Floats, stiffness: float) -> Forms:
+        """These rows, as a matrix over the entropies of the subsets that they need."""
+        count = 2 ** (self.own.shape[1] // 2)
+        places, columns = np.unique(np.append(self.others[rows], count - 1), return_inverse=True)
+        matrix = np.hstack([np.zeros((len(rows), len(places))), self.own[rows]])
+        matrix[:, columns[-1]] = self.whole[rows]
+        matrix[np.arange(len(rows)), columns[:-1]] += self.signs[rows]
+        masks, scales = np.where(places < count, places + count, 4 * count - 1), self.scales[rows]
+        return Forms(masks, matrix / scales[:, None], self.bounds[rows] / scales, multipliers, stiffness)
+
+
+def step_work(family: Family) -> float:
+    """Of one step, roughly."""
+    states = len(family.prior)
+    return float(
+        2 * family.symbols.prod() * (3 * states + 12) + family.masses.size * family.levels.max() * (4 * states + 30)
+    )
 
 
 class Descent:
     """One start's way down. Row 0 of `multipliers` and `excesses` is the objective."""
 
-    def __init__(self, family: Family, program: Program, parameters: Floats) -> None:
-        self.family, self.program, self.parameters = family, program, parameters
+    def __init__(self, family: Family, program: Program, point: Point) -> None:
+        self.family, self.program, self.point = family, program, point
         self.multipliers, self.stiffness = np.zeros(len(program.bounds)), FIRST_STIFFNESS
         self.multipliers[0] = 1.0
-        self.excesses = program.excesses(family.all_features(parameters))
-        self.watched = np.zeros(len(program.bounds), dtype=bool)
-        self.watched[[0, -1]] = self.watched[program.rests == 0] = True
+        self.pairs, self.known = np.empty((MEMORY, 2, len(point.parameters))), 0
         self.steps, self.converged = 0, False
+        self.excesses = np.zeros(len(program.bounds))
+        self._run(np.zeros(1, np.int64), np.ones(1), 0)
+        self._check()
 
     @property
     def merit(self) -> float:
         """The objective that is to be expected once the constraints hold."""
-        return float(self.multipliers @ self.excesses)
+        return float(np.sum(self.multipliers * self.excesses))
 
-    def advance(self, steps: int, stop: Settings) -> None:
+    def advance(self, steps: int, settings: Settings) -> None:
         """Minimise at fixed multipliers, then update them."""
-        from scipy.optimize import minimize
-
-        masks, matrix, bounds = self.program.restricted(rows := self._watch())
-        multipliers, stiffness = self.multipliers[rows[1:]], self.stiffness
-
-        def lagrangian(parameters: Floats) -> tuple[float, Floats]:
-            features, gradient = self.family.features(parameters, masks)
-            excesses = matrix @ features - bounds
-            forces = np.maximum(multipliers + stiffness * excesses[1:], 0)
-            return excesses[0] + forces @ forces / (2 * stiffness), gradient(matrix[0] + forces @ matrix[1:])
-
-        steps, merit, violation = min(steps, stop.max_iterations - self.steps), self.merit, self._violation()
-        found = minimize(
-            lagrangian, self.parameters, jac=True, method="L-BFGS-B",
-            options={"maxiter": steps, "maxcor": 20, "ftol": stop.tol / 1000, "gtol": 0.0},
-        )  # fmt: skip
-        self.parameters, self.steps = found.x, self.steps + max(found.nit, 1)
-        self.excesses = self.program.excesses(self.family.all_features(self.parameters))
-        self.multipliers[rows[1:]] = np.maximum(multipliers + stiffness * self.excesses[rows[1:]], 0)
+        rows, merit, violation = self._watched(), self.merit, self._violation()
+        steps, stride = min(steps, settings.max_iterations - self.steps), per_call(step_work(self.family) / 4)
+        for done in range(0, steps, stride):
+            self.steps += max(
+                self._run(rows, self.multipliers[rows], min(stride, steps - done), settings.tol / 1000), 1
+            )
+        self._check()
+        self.multipliers[rows[1:]] = np.maximum(self.multipliers + self.stiffness * self.excesses, 0)[rows[1:]]
         if self._violation() > max(violation / 2, 1e-4):
-            self.stiffness = min(3 * stiffness, MAX_STIFFNESS)
-        self.converged = abs(self.merit - merit) <= stop.tol and self._violation() <= stop.tol**0.5
+            self.stiffness = min(3 * self.stiffness, MAX_STIFFNESS)
+        self.converged = abs(self.merit - merit) <= settings.tol and self._violation() <= settings.tol**0.5
 
-    def feasible_parameters(self) -> Floats | None:
-        """The nearest point that meets every constraint, and the binding ones tightly, by Gauss-Newton steps."""
-        parameters, excesses, binding = self.parameters, self.excesses, self.multipliers > 0
+    def make_feasible(self) -> bool:
+        """Take Gauss-Newton steps to the nearest point that meets every constraint, the binding ones tightly."""
+        binding = self.multipliers > 0
         for attempt in range(PROJECTIONS):
-            is_feasible = (excesses[1:] <= 0).all()
-            if is_feasible and (attempt > 0 or not binding[1:].any()):
-                return parameters
-            rows = np.flatnonzero(((binding & (attempt < 3)) | (excesses > -MARGIN))[1:]) + 1
-            masks, matrix, _ = self.program.restricted(rows)
-            gradient = self.family.features(parameters, masks)[1]
-            jacobian = np.array([gradient(form) for form in matrix])
-            parameters = parameters - np.linalg.lstsq(jacobian, excesses[rows] + MARGIN * 4.0**attempt, rcond=1e-6)[0]
-            excesses = self.program.excesses(self.family.all_features(parameters))
-        return self.parameters if (self.excesses[1:] <= 0).all() else None
+            if self._violation() == 0 and (attempt > 0 or not binding[1:].any()):
+                return True
+            rows = np.flatnonzero(((binding & (attempt < 3)) | (self.excesses > -MARGIN))[1:]) + 1
+            jacobian = np.array([self._gradient(row) for row in rows.tolist()])
+            gram, goal = np.einsum("ip,jp->ij", jacobian, jacobian), self.excesses[rows] + MARGIN * 4.0**attempt
+            self.point.parameters[:] -= np.einsum("i,ip->p", np.linalg.lstsq(gram, goal, rcond=1e-12)[0], jacobian)
+            self._gradient(0)
+            self._check()
+        return self._violation() == 0
 
     def prices(self) -> Floats:
         """For each sensor, the relevance that one more bit on its link would bring."""
-        forms = self.multipliers / self.program.scales @ self.program.own
-        per_relevance, per_rate = forms.reshape(2, -1)
-        return np.asarray(np.abs(per_rate) / np.maximum(per_relevance, np.abs(per_rate) + MARGIN))
+        weights, program = self.multipliers / self.program.scales, self.program
+        per_rate = -(weights[:, None] * program.own).sum(axis=0)[len(self.family.levels) :]
+        return np.asarray(per_rate / np.maximum(weights[program.whole < 0].sum(), per_rate + MARGIN))
+
+    def _run(self, rows: Ints, multipliers: Floats, steps: int, tol: float = 0.0) -> int:
+        forms = self.program.forms(rows, multipliers, self.stiffness)
+        self.point = self.point._replace(features=np.empty(forms.matrix.shape[1]))
+        taken, self.known = descend(self.family, forms, steps, tol, self.known, self.pairs, self.point)
+        return taken
+
+    def _gradient(self, row: int) -> Floats:
+        self._run(np.array([row]), np.ones(1), 0)
+        return self.point.gradient.copy()
+
+    def _check(self) -> None:
+        entropies = all_entropies(self.family.prior, self.point.outputs, self.family.symbols)
+        self.excesses = self.program.excesses(entropies, self.point.features[-self.program.own.shape[1] :])
 
     def _violation(self) -> float:
         return float(self.excesses[1:].max(initial=0))
 
-    def _watch(self) -> Ints:
-        """Add the tightest subsets, as many as twice the sensors, to the working set."""
-        tightest = np.argsort(np.where(self.watched, np.inf, -self.excesses))[: self.program.own.shape[1]]
-        self.watched[tightest[self.excesses[tightest] > -NEAR]] = True
-        return np.flatnonzero(self.watched)
+    def _watched(self) -> Ints:
+        """The objective, the subsets with a price, and the tightest others, as many as twice the sensors."""
+        watched = (self.multipliers > 0) | (self.program.others == 0) | (self.program.whole < 0)
+        tightest = np.argsort(np.where(watched, np.inf, -self.excesses))[: self.program.own.shape[1]]
+        watched[tightest[self.excesses[tightest] > -NEAR]] = True
+        return np.flatnonzero(watched)

@@ -65,8 +65,3 @@ def test_the_ends_of_the_inverse():
     assert driver.run(relevance=0).rates.sum() == 0
     with pytest.raises(ValueError, match=r"relevance must be at most 1\.52"):
         driver.run(relevance=1.9)
-
-
-def test_a_large_network_is_sent_to_the_greedy_driver():
-    with pytest.raises(ValueError, match="use GreedyIB"):
-        ib.JointIB(ask_network([8] * 11, 0.2))

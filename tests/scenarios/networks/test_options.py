@@ -60,10 +60,6 @@ def test_the_papers_solver_takes_side_information_and_orders(options):
         (ib.GreedyIB, {"solver": "paper", "deterministic": True}, None, "default solver"),
         (ib.IndependentIB, {"solver": "paper", "contiguous": True}, None, "default solver"),
         (ib.GreedyIB, {"solver": "paper"}, TWO_BITS, "default solver"),
-        (ib.JointIB, {"deterministic": True}, None, "use GreedyIB"),
-        (ib.JointIB, {"contiguous": True}, None, "use GreedyIB"),
-        (ib.JointIB, {"solver": "paper"}, None, "with GreedyIB"),
-        (ib.JointIB, {}, TWO_BITS, "use GreedyIB"),
     ],
 )
 def test_other_combinations_are_refused_with_the_cure(driver, options, link, cure):

@@ -18,7 +18,7 @@ def joining_loss(prior: Floats, first: Floats, second: Floats) -> float:
 
 
 @kernel()
-def join_twins(prior: Vector, allowed: Vector, tables: OutCube) -> None:
+def join_equal_levels(prior: Vector, allowed: Vector, tables: OutCube) -> None:
     """In each table p(z|x), as [z, x], move a level into an earlier one if that loses less than its `allowed` nats."""
     for i in range(len(tables)):
         for z in range(tables.shape[1]):

@@ -1,0 +1,108 @@
+"""Refinement: improve each sensor in turn, given all the others; then redraw one or two, and keep what gains."""
+
+import numpy as np
+
+from ibnumba.kernels.arrays import Ints, IntVector, OutIntCube, OutIntMatrix, Vector
+from ibnumba.kernels.jit import helper, kernel, prange
+from ibnumba.kernels.lookups.moves import NO_MOVES, Rules, Scratch, Sensors, assign, fill_cells, move_bins, take_out
+from ibnumba.kernels.lookups.redraws import draw, pick, redraw_cells, redraw_intervals
+
+MAX_ROUNDS = 60
+LEAST_RISE = 1e-11
+STIFFENING = 1.4
+LAST_PENALTY = 1e3
+SLACK = 3e-13
+
+
+@helper
+def descend(sensors: Sensors, rules: Rules, first: int, penalty: float, labels: Ints, scratch: Scratch) -> float:
+    """Go round from sensor `first` until nothing gains. Returns the worth, or minus infinity if over the limit.
+
+    Lloyd's steps come first, as they are cheap. Under a limit they take the `penalty` as the price of entropy, and
+    the exact moves then raise it until the limit holds.
+    """
+    count, is_exact = len(labels), rules.contiguous or penalty >= LAST_PENALTY
+    for m in range(count):
+        fill_cells(sensors, rules, m, labels[m], scratch)
+    visits, before = 0, -np.inf
+    while True:
+        m = (first + visits) % count
+        size, worth, entropy = take_out(sensors, rules, m, scratch)
+        worth, excess = worth - rules.price * entropy, max(entropy - rules.limit - SLACK, 0.0)
+        if visits % count == 0:
+            merit = worth - penalty * (excess if is_exact else entropy)
+            if merit <= before + LEAST_RISE or visits >= MAX_ROUNDS * count:
+                if (is_exact or rules.moves == NO_MOVES) and (excess == 0.0 or penalty >= LAST_PENALTY):
+                    return worth if excess == 0.0 else -np.inf
+                if is_exact:
+                    penalty = max(penalty * STIFFENING, 0.05) if penalty < 2.0 else LAST_PENALTY
+                is_exact, visits, merit = True, 0, worth - penalty * excess
+            before = merit
+        if is_exact:
+            move_bins(sensors, rules, m, size, entropy, penalty, visits // count % 2 == 1, labels[m], scratch)
+        else:
+            assign(sensors, rules, m, size, rules.price + penalty, labels[m], scratch)
+        visits += 1
+
+
+@helper
+def copy_labels(source: Ints, goal: Ints) -> None:
+    for m in range(len(source)):
+        for y in range(source.shape[1]):
+            goal[m, y] = source[m, y]
+
+
+def descent_work(sensors: Sensors, rules: Rules) -> float:
+    """Of one descent, roughly."""
+    (count, states, bins), (levels, symbols) = sensors.joints.shape, sensors.links.shape[1:]
+    features = rules.side.shape[1] * float(sensors.symbols.prod()) / symbols
+    mixing, logs = features * np.count_nonzero(rules.loss.weights), 8 * (features * len(rules.loss.weights) + states)
+    lloyd = symbols * (2 * mixing + 2 * logs + 40 * states) + states * bins * (levels + 8)
+    spread = np.count_nonzero(sensors.links) / count / levels
+    moved = (0, 4 * levels, bins)[rules.moves] * (
+        mixing + 40 * states + (2, 2, 2 * levels)[rules.moves] * spread * logs
+    )
+    return float(count * (6 * lloyd + (3 + 12 * (rules.limit < np.inf) + 3 * rules.contiguous) * moved))
+
+
+def _work(sensors: Sensors, rules: Rules, redraws: int, starts: IntVector, *_: Ints) -> float:
+    # Threads pay off late, since this kernel is slow to compile.
+    return (len(starts) - 1) * redraws and len(starts) * redraws * descent_work(sensors, rules) / 16
+
+
+@kernel(work=_work)
+def refine_tables(
+    sensors: Sensors, rules: Rules, redraws: int, starts: IntVector, generators: OutIntMatrix, tables: OutIntCube
+) -> Vector:
+    """Refine the `tables` [start, sensor, y] of these `starts` in place, with so many redraws each; return worths."""
+    (count, states, bins), (levels, symbols) = sensors.joints.shape, sensors.links.shape[1:]
+    outcomes, fewest = rules.side.shape[1], symbols
+    for m in range(count):
+        outcomes, fewest = outcomes * sensors.symbols[m], min(fewest, sensors.symbols[m])
+    size = outcomes // fewest
+    length, worths = len(rules.loss.weights) * size + states, np.empty(len(starts))
+    for run in prange(len(starts)):
+        rows = np.empty((3, max(length, levels)))
+        scratch = Scratch(
+            np.empty((count, symbols, states)), np.empty((states, size)), np.empty((symbols, length)),
+            np.empty((symbols, 2)), np.empty((symbols, states)), rows[0], rows[1], rows[2], np.empty(states),
+            np.empty((2, bins)),
+        )  # fmt: skip
+        best, generator = tables[starts[run]], generators[starts[run]]
+        trial, deal, record = np.empty((count, bins), np.int64), np.empty(states, np.int64), -np.inf
+        for attempt in range(redraws + 1):
+            copy_labels(best, trial)
+            for _ in range((1 + pick(generator, 2)) * (attempt > 0)):
+                m = pick(generator, count)
+                labels, places = trial[m, : sensors.bins[m]], sensors.places[m]
+                if rules.contiguous:
+                    redraw_intervals(labels, sensors.levels[m], places, generator)
+                else:
+                    redraw_cells(labels, sensors.levels[m], places, sensors.likeliest[m], deal, generator)
+            penalty = draw(generator) * (rules.limit < np.inf) if attempt else LAST_PENALTY * (rules.limit < np.inf)
+            worth = descend(sensors, rules, pick(generator, count), penalty, trial, scratch)
+            if worth > record + LEAST_RISE or attempt == 0:
+                record = worth
+                copy_labels(trial, best)
+        worths[run] = record
+    return worths

@@ -1,0 +1,121 @@
+"""The lookup tables of one or more sensors, refined together from a list of starts.
+
+The starts race on atoms of similar bins, with redraws. The winner is then finished on the bins themselves.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.lookups.moves import ALL_MOVES, EDGE_MOVES, NO_MOVES, Rules, Sensors
+from ibnumba.kernels.lookups.redraws import MODULUS
+from ibnumba.kernels.lookups.search import descent_work, refine_tables
+from ibnumba.kernels.lookups.worth import Loss
+from ibnumba.scenarios.bottleneck.problem import Problem
+from ibnumba.scenarios.bottleneck.side import Side
+from ibnumba.scenarios.core.batches import batches, per_call
+from ibnumba.scenarios.core.information import pooled, stacked
+from ibnumba.scenarios.core.racing import Heat, race
+
+# Each heat's entrants, and its share of the redraws.
+HEATS = ((8, 0.4), (3, 0.3), (2, 0.3))
+FEW_BINS = 24  # Up to here, every bin is tried in every cell.
+MAX_FINISHING_WORK = 3e8
+NEGLIGIBLE = 1e-60
+
+Tables = Sequence[Ints]  # Each sensor's labels.
+
+
+class Budget(NamedTuple):
+    """The most redraws, and the most arithmetic operations to spend on them."""
+
+    redraws: float
+    work: float
+
+
+@dataclass(frozen=True)
+class Refinement:
+    """For `problems` whose own side information is ignored. Entropy may have a `price`, or a `limit` given the side."""
+
+    problems: Sequence[Problem]
+    loss: Loss
+    contiguous: bool
+    seed: int
+    price: float = 0.0
+    limit: float = np.inf
+
+    def best(self, starts: Sequence[Tables], side: Side, rough_side: Side, budget: Budget) -> tuple[Tables, float]:
+        """The best tables found and their worth. They are no worse than any start that is within the limit."""
+        seen = [problem.observation for problem in self.problems]
+        atoms = [each.stretches if self.contiguous else each.atoms for each in seen]
+        bins = [each.possible for each in seen]
+        if rough_side is side and all(map(np.array_equal, atoms, bins)):
+            return self._raced(starts, bins, side, budget, is_final=True)
+        found, _ = self._raced(starts, atoms, rough_side, budget, is_final=False)
+        repairs = Budget(budget.redraws / 8 * (self.limit < np.inf), budget.work / 4)
+        return self._raced([found, *starts], bins, side, repairs, is_final=True, most=1 + budget.work / 4)
+
+    def _raced(
+        self, starts: Sequence[Tables], groups: list[Ints], side: Side, budget: Budget, is_final: bool,
+        most: float = np.inf,
+    ) -> tuple[Tables, float]:  # fmt: skip
+        sensors = self._sensors(groups)
+        rules = self._rules(sensors, side)
+        work = descent_work(sensors, rules)
+        starts = starts[: int(min(max(most / work, 3), len(starts)))]
+        tables = np.zeros((len(starts), *sensors.places.shape), np.int64)
+        for m, own in enumerate(groups):
+            tables[:, m, own] = [start[m] for start in starts]
+        tables = tables[np.arange(max(len(starts), HEATS[0][0] * (budget.redraws > 0))) % len(starts)]
+        generators = (self.seed % MODULUS + 104_729 * np.arange(len(tables))[:, None]) ** 2 % (MODULUS - 1) + 1
+        worths, redraws = np.empty(len(tables)), min(budget.redraws, budget.work / work)
+
+        def advance(runners: list[int], count: int, rules: Rules = rules) -> list[int]:
+            chosen, stride = np.array(runners), per_call(work * len(runners) / 4)
+            for done in range(0, max(count, 1), stride):
+                for batch in batches(len(chosen), work / 4):
+                    worths[chosen[batch]] = refine_tables(
+                        sensors, rules, min(stride, count - done), chosen[batch], generators, tables
+                    )
+            return runners
+
+        heats = [Heat(entrants, int(share * redraws / entrants)) for entrants, share in HEATS]
+        first = Heat(None, 0) if len(starts) > 1 else Heat(1, 0)
+        heats = [first] * (len(tables) > HEATS[0][0] or not heats[0].steps) + [heat for heat in heats if heat.steps]
+        best = race(range(len(tables)), heats, advance, lambda runner: -worths[runner])[0]
+        thorough = rules._replace(moves=ALL_MOVES)
+        if is_final and not self.contiguous and descent_work(sensors, thorough) < min(MAX_FINISHING_WORK, budget.work):
+            advance([best], 0, thorough)
+        return [tables[best, m, own] for m, own in enumerate(groups)], float(worths[best])
+
+    def _sensors(self, groups: list[Ints]) -> Sensors:
+        joints: list[Floats] = [
+            pooled(each.observation.joint, own) for each, own in zip(self.problems, groups, strict=True)
+        ]
+        links = [np.eye(each.levels) if each.link is None else each.link for each in self.problems]
+        places = []
+        for problem, own, joint in zip(self.problems, groups, joints, strict=True):
+            mass = joint.sum(axis=0)
+            is_real = self.contiguous or problem.observation.is_real
+            quantiles = np.empty(len(mass))
+            quantiles[own] = 0.0 if is_real else problem.observation.quantiles
+            places.append(mass.cumsum() - mass / 2 if is_real else quantiles)
+        padded = stacked(joints)
+        padded[padded < NEGLIGIBLE] = 0.0
+        bins, levels, symbols = np.array(
+            [(len(own), *link.shape) for own, link in zip(places, links, strict=True)]
+        ).T.copy()
+        return Sensors(padded, stacked(links), bins, levels, symbols, stacked(places), padded.argmax(axis=1))
+
+    def _rules(self, sensors: Sensors, side: Side) -> Rules:
+        is_real = all(problem.observation.is_real for problem in self.problems)
+        moves = EDGE_MOVES if is_real else NO_MOVES
+        if self.contiguous:
+            moves = EDGE_MOVES
+        elif self.limit < np.inf or sensors.bins.max() <= FEW_BINS:
+            moves = ALL_MOVES
+        limit = (self.limit + side.entropy) * np.log(2)
+        return Rules(side.target.prior, side.table, self.loss, self.price, limit, self.contiguous, moves)
