@@ -16,6 +16,7 @@ from ibnumba.scenarios.core.results import text_table
 from ibnumba.scenarios.models.drawing import draw_quantizers
 from ibnumba.scenarios.models.encoders import Mappings
 from ibnumba.scenarios.models.network import Network
+from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.sensor import Sensor
 from ibnumba.scenarios.models.source import state_names
 from ibnumba.scenarios.receivers.bayes import BayesReceiver
