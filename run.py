@@ -34,7 +34,7 @@ def install(extra: str) -> None:
     if not succeeds(f"import sys; assert sys.version_info >= {OLDEST_PYTHON}"):
         venv.create(ENVIRONMENT, clear=(ENVIRONMENT / "pyvenv.cfg").exists(), symlinks=sys.platform != "win32")
     if not succeeds("import pip"):
-        subprocess.call([PYTHON, "-m", "ensurepip"], stdout=subprocess.DEVNULL)
+        subprocess.call([PYTHON, "-m", "ensurepip", "--default-pip"], stdout=subprocess.DEVNULL)
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", f".{extra}"]
     if subprocess.call(pip, cwd=ROOT, stdout=sys.stderr):
         sys.exit("pip could not install ibnumba; it needs access to PyPI.")
