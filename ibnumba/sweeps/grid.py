@@ -93,8 +93,8 @@ def _has_effect(name: str, settings: Settings, paths: dict[str, list[str]], valu
 
 
 def _filled(value: Any, filler: int) -> Any:
-    if isinstance(value, dict) and value:
-        return {key: _filled(each, filler) for key, each in value.items()}
+    if isinstance(value, dict):
+        return {key: _filled(each, filler) for key, each in value.items()} or {"": filler}
     return [_filled(each, filler) for each in value] if isinstance(value, list) and value else filler
 
 

@@ -121,3 +121,4 @@ def test_an_axis_counts_if_any_of_it_is_left_at_any_point():
     assert [list(each["source"]) for each in scenarios_at(BASE, points)] == [["pmf"], ["pmf", "points"]]
     with pytest.raises(ValueError, match="replace all that 'source' sets"):
         scenarios_at(BASE, points[:1])
+    assert at({"source": {}, "ask": 2})["source"] == {"ask": 2}

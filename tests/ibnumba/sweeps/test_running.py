@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -51,11 +51,13 @@ def test_a_scenario_and_a_function_give_the_drivers_own_numbers():
         np.testing.assert_allclose(table["rate"], 0.5 * table["sensors"], atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:.*use of fork")
 def test_processes_and_threads_give_the_same_numbers():
     alone = ib.sweep(SCENARIO, GRID, workers=1).rows
     assert ib.sweep(SCENARIO, GRID).rows == alone
-    with ThreadPoolExecutor(3) as threads:
-        assert ib.sweep(SCENARIO, GRID, executor=threads).rows == alone
+    for kind in (ThreadPoolExecutor, ProcessPoolExecutor):
+        with kind(2) as executor:
+            assert ib.sweep(SCENARIO, GRID, executor=executor).rows == alone
 
 
 @pytest.mark.filterwarnings("ignore")  # Dask's own, about ports and shutting down.
