@@ -11,7 +11,7 @@ import threading
 import time
 import types
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
@@ -21,6 +21,7 @@ from numba.extending import register_jitable
 
 from ibnumba.kernels.cache import compile_cached, sources_digest
 from ibnumba.kernels.linking import helper_options
+from ibnumba.kernels.parallel_tuples import repaired_prange
 from ibnumba.kernels.signatures import interpreted, signature_of
 
 __all__ = ["Kernel", "helper", "inline", "inspectors", "kernel", "observers", "prange", "registry", "threads_allowed"]
@@ -105,11 +106,12 @@ class Kernel(Generic[P, R]):
         # Only explicit prange loops go parallel, so that no sum depends on the number of threads.
         implicit = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion")
         loops = dict.fromkeys(implicit, False) | {"prange": True}
-        dispatcher = numba.njit(parallel=loops if parallel else False, nogil=True, **OPTIONS)(function)
-        if cache and self._sources:
-            compile_cached(dispatcher, signature_of(self.function), self._sources)
-        else:
-            dispatcher.compile(signature_of(self.function))
+        with repaired_prange() if parallel else nullcontext(False) as is_parallel:
+            dispatcher = numba.njit(parallel=loops if is_parallel else False, nogil=True, **OPTIONS)(function)
+            if cache and self._sources:
+                compile_cached(dispatcher, signature_of(self.function), self._sources)
+            else:
+                dispatcher.compile(signature_of(self.function))
         dispatcher.disable_compile()
         return dispatcher
 

@@ -34,7 +34,9 @@ def arguments(**changes):
     return [Rows(np.arange(6.0).reshape(2, 3), 0, np.zeros(2))._replace(**changes), np.zeros(2, TALLY)]
 
 
-@pytest.mark.parametrize("form", [lambda: add_rows, lambda: interpreted(add_rows.function)])
+@pytest.mark.parametrize(
+    "form", [lambda: add_rows, lambda: add_rows.twin(True), lambda: interpreted(add_rows.function)]
+)
 @pytest.mark.parametrize("writable", [False, True])
 def test_fields_convert_as_arguments_do(form, writable):
     rows, tallies = arguments()
@@ -61,3 +63,28 @@ def test_the_profiler_copies_and_counts_within_them():
     assert not original[0].sums.any()
     assert not original[1]["calls"].any()
     assert _entries(original) == 6 + 2 + 4
+
+
+class Wrapped(NamedTuple):
+    rows: Rows
+    firsts: OutVector
+
+
+@jit.kernel(work=lambda wrapped: 0)
+def copy_columns(wrapped: Wrapped) -> None:
+    for row in jit.prange(len(wrapped.firsts)):
+        wrapped.firsts[row] = wrapped.rows.table[row, 0]
+        wrapped.rows.sums[row] = wrapped.rows.table[row, 1]
+
+
+def test_a_parallel_loop_reads_and_writes_through_tuples():
+    wrapped = Wrapped(arguments()[0], np.zeros(2))
+    compiled = copy_columns.twin(True)
+    compiled(wrapped)
+    assert compiled.targetoptions["parallel"] is not False
+    assert (wrapped.firsts.tolist(), wrapped.rows.sums.tolist()) == ([0, 3], [1, 4])
+
+
+def test_without_the_repairs_no_loop_goes_parallel(monkeypatch):
+    monkeypatch.delattr("numba.parfors.parfor.Parfor.get_shape_classes")
+    assert copy_columns.compile(True, cache=False).targetoptions["parallel"] is False
