@@ -19,6 +19,12 @@ def pick(generator: Ints, count: int) -> int:
 
 
 @helper
+def pick_label(labels: Ints, levels: int, generator: Ints) -> int:
+    """Mostly one in use, since under a limit on the entropy most levels are spare."""
+    return int(labels[pick(generator, len(labels))]) if draw(generator) < 0.5 else pick(generator, levels)
+
+
+@helper
 def swap_labels(labels: Ints, places: Floats, low: float, first: int, second: int) -> None:
     for y in range(len(labels)):
         if places[y] >= low and labels[y] in (first, second):
@@ -28,33 +34,39 @@ def swap_labels(labels: Ints, places: Floats, low: float, first: int, second: in
 @helper
 def redraw_cells(labels: Ints, levels: int, places: Floats, likeliest: Ints, deal: Ints, generator: Ints) -> None:
     """Change a table whose cells may be any sets. `deal` has room for a label of each state."""
-    kind, first, second, low = draw(generator), pick(generator, levels), pick(generator, levels), draw(generator)
-    if kind < 0.25:  # Equally likely intervals, dealt out in turn.
-        period = levels if draw(generator) < 0.7 else 1 + pick(generator, levels)
+    kind, low = draw(generator), draw(generator)
+    first, second = pick_label(labels, levels, generator), pick(generator, levels)
+    period = levels if draw(generator) < 0.5 else min(2 + int(draw(generator) ** 2 * levels), levels)
+    if kind < 0.2:  # Equally likely intervals, dealt out in turn.
         count = period + draw(generator) ** 2 * 2 * len(deal)
         for y in range(len(labels)):
             labels[y] = int(places[y] * count + low + first) % period
-    elif kind < 0.7:  # All states, or a few, get new labels.
-        share = 1.0 if kind < 0.45 else 1.5 / len(deal)
+    elif kind < 0.65:  # All states, or a few, get new labels.
         for w in range(len(deal)):
-            deal[w] = pick(generator, levels) if draw(generator) < share else -1
+            deal[w] = pick(generator, period) if kind < 0.4 else -1
+        for _ in range((1 + pick(generator, 2)) * (kind >= 0.4)):
+            deal[pick(generator, len(deal))] = pick_label(labels, levels, generator)
         for y in range(len(labels)):
             labels[y] = labels[y] if deal[likeliest[y]] < 0 else deal[likeliest[y]]
-    elif kind < 0.85:  # A stretch of the reading gets one label.
+    elif kind < 0.82:  # A stretch of the reading gets one label.
         width = 0.5 * draw(generator) ** 2
         for y in range(len(labels)):
             labels[y] = first if abs(places[y] - low) < width else labels[y]
+    elif kind < 0.89:  # Two cells become one.
+        gone = labels[pick(generator, len(labels))]
+        for y in range(len(labels)):
+            labels[y] = first if labels[y] == gone else labels[y]
     else:  # Two labels trade places, everywhere or from some reading on.
         swap_labels(
-            labels, places, low if kind < 0.93 else 0.0, first, (first + 1 + second % max(levels - 1, 1)) % levels
+            labels, places, low if kind < 0.94 else 0.0, first, (first + 1 + second % max(levels - 1, 1)) % levels
         )
 
 
 @helper
 def redraw_intervals(labels: Ints, levels: int, places: Floats, generator: Ints) -> None:
     """Change a table whose cells are intervals: swap two labels, or move one label's interval elsewhere."""
-    first, second, cut = pick(generator, levels), pick(generator, levels), draw(generator)
-    if draw(generator) < 0.15:
+    first, second, cut = pick_label(labels, levels, generator), pick(generator, levels), draw(generator)
+    if draw(generator) < 0.1:
         swap_labels(labels, places, 0.0, first, second)
         return
     heir = first  # A neighbour takes the interval over.
@@ -66,6 +78,6 @@ def redraw_intervals(labels: Ints, levels: int, places: Floats, generator: Ints)
         labels[y] = heir if labels[y] == first else labels[y]
         split = labels[y] if places[y] <= cut or y == 0 else split
     freed, above = first if split != first else (first + 1) % levels, draw(generator) < 0.5
-    if draw(generator) < 0.9:
+    if draw(generator) < 0.75:
         for y in range(len(labels)):
             labels[y] = freed if labels[y] == split and (places[y] > cut) == above else labels[y]

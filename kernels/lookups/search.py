@@ -4,14 +4,16 @@ import numpy as np
 
 from ibnumba.kernels.arrays import Ints, IntVector, OutIntCube, OutIntMatrix, Vector
 from ibnumba.kernels.jit import helper, kernel, prange
+from ibnumba.kernels.lookups.annealing import anneal
 from ibnumba.kernels.lookups.moves import NO_MOVES, Rules, Scratch, Sensors, assign, fill_cells, move_bins, take_out
 from ibnumba.kernels.lookups.redraws import draw, pick, redraw_cells, redraw_intervals
 
 MAX_ROUNDS = 60
 LEAST_RISE = 1e-11
-STIFFENING = 1.4
+STIFFENING = 1.7
 LAST_PENALTY = 1e3
 SLACK = 3e-13
+ANNEALED = 0.35  # The share of the redraws under a limit.
 
 
 @helper
@@ -21,7 +23,7 @@ def descend(sensors: Sensors, rules: Rules, first: int, penalty: float, labels: 
     Lloyd's steps come first, as they are cheap. Under a limit they take the `penalty` as the price of entropy, and
     the exact moves then raise it until the limit holds.
     """
-    count, is_exact = len(labels), rules.contiguous or penalty >= LAST_PENALTY
+    count, is_exact = len(labels), rules.contiguous or penalty >= 1.0
     for m in range(count):
         fill_cells(sensors, rules, m, labels[m], scratch)
     visits, before = 0, -np.inf
@@ -35,7 +37,7 @@ def descend(sensors: Sensors, rules: Rules, first: int, penalty: float, labels: 
                 if (is_exact or rules.moves == NO_MOVES) and (excess == 0.0 or penalty >= LAST_PENALTY):
                     return worth if excess == 0.0 else -np.inf
                 if is_exact:
-                    penalty = max(penalty * STIFFENING, 0.05) if penalty < 2.0 else LAST_PENALTY
+                    penalty = max(penalty * STIFFENING, 0.2) if penalty < 2.0 else LAST_PENALTY
                 is_exact, visits, merit = True, 0, worth - penalty * excess
             before = merit
         if is_exact:
@@ -89,17 +91,21 @@ def refine_tables(
             np.empty((2, bins)),
         )  # fmt: skip
         best, generator = tables[starts[run]], generators[starts[run]]
-        trial, deal, record = np.empty((count, bins), np.int64), np.empty(states, np.int64), -np.inf
+        trial, deal, record = np.empty((count, bins), np.int64), np.empty(max(states, bins), np.int64), -np.inf
         for attempt in range(redraws + 1):
             copy_labels(best, trial)
-            for _ in range((1 + pick(generator, 2)) * (attempt > 0)):
+            is_annealed = attempt > 0 and rules.limit < np.inf and not rules.contiguous and draw(generator) < ANNEALED
+            for _ in range((pick(generator, 2) + (not is_annealed)) * (attempt > 0)):
                 m = pick(generator, count)
                 labels, places = trial[m, : sensors.bins[m]], sensors.places[m]
                 if rules.contiguous:
                     redraw_intervals(labels, sensors.levels[m], places, generator)
                 else:
-                    redraw_cells(labels, sensors.levels[m], places, sensors.likeliest[m], deal, generator)
-            penalty = draw(generator) * (rules.limit < np.inf) if attempt else LAST_PENALTY * (rules.limit < np.inf)
+                    redraw_cells(labels, sensors.levels[m], places, sensors.likeliest[m], deal[:states], generator)
+            penalty = 0.0 if rules.limit == np.inf else 1.3 * draw(generator) if attempt else LAST_PENALTY
+            if is_annealed:
+                anneal(sensors, rules, trial[0], deal, generator, scratch)
+                penalty = LAST_PENALTY
             worth = descend(sensors, rules, pick(generator, count), penalty, trial, scratch)
             if worth > record + LEAST_RISE or attempt == 0:
                 record = worth

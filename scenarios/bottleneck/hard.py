@@ -22,7 +22,7 @@ from ibnumba.scenarios.core.information import ROUNDING, pooled
 MAX_LEVELS = 2048
 MAX_SIDE = 1024
 MAX_FEATURE_ENTRIES = 2**24
-FREE, LIMITED = Budget(48, 1e8), Budget(96, 2e8)  # A link counts as a limit.
+FREE, LIMITED = Budget(48, 1e8), Budget(1000, 1e8)  # A link counts as a limit.
 
 
 def solve(
@@ -81,6 +81,8 @@ def _refined(problem: Problem, goal: Goal, options: Options, starts: Sequence[In
     starts = starts if problem.link is not None else [*map(in_order_of_use, starts)]
     limit = np.inf if goal.capacity is None else goal.capacity
     refinement = Refinement([used], log_loss(side.target), options.contiguous, options.settings.seed, beta, limit)
+    if goal.capacity is not None:
+        starts = [starts[0], refinement.intervals(side.sketch), *starts[1:]]
     (labels,), _ = refinement.best(
         [[each] for each in starts], side, side.sketch, Budget(*(effort * each for each in budget))
     )

@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.elementary import LN2
+from ibnumba.kernels.lookups.intervals import limited_intervals
 from ibnumba.kernels.lookups.moves import ALL_MOVES, EDGE_MOVES, NO_MOVES, Rules, Sensors
 from ibnumba.kernels.lookups.redraws import MODULUS
-from ibnumba.kernels.lookups.search import descent_work, refine_tables
+from ibnumba.kernels.lookups.search import SLACK, descent_work, refine_tables
 from ibnumba.kernels.lookups.worth import Loss
 from ibnumba.scenarios.bottleneck.problem import Problem
 from ibnumba.scenarios.bottleneck.side import Side
@@ -24,6 +26,7 @@ from ibnumba.scenarios.core.racing import Heat, race
 HEATS = ((8, 0.4), (3, 0.3), (2, 0.3))
 FEW_BINS = 24  # Up to here, every bin is tried in every cell.
 MAX_FINISHING_WORK = 3e8
+INTERVAL_PLACES, MAX_INTERVALS, ENTROPY_STEPS = 64, 16, 200
 NEGLIGIBLE = 1e-60
 
 Tables = Sequence[Ints]  # Each sensor's labels.
@@ -50,13 +53,21 @@ class Refinement:
     def best(self, starts: Sequence[Tables], side: Side, rough_side: Side, budget: Budget) -> tuple[Tables, float]:
         """The best tables found and their worth. They are no worse than any start that is within the limit."""
         seen = [problem.observation for problem in self.problems]
-        atoms = [each.stretches if self.contiguous else each.atoms for each in seen]
+        atoms = [each.stretches(each.most_atoms) if self.contiguous else each.atoms for each in seen]
         bins = [each.possible for each in seen]
         if rough_side is side and all(map(np.array_equal, atoms, bins)):
             return self._raced(starts, bins, side, budget, is_final=True)
         found, _ = self._raced(starts, atoms, rough_side, budget, is_final=False)
         repairs = Budget(budget.redraws / 8 * (self.limit < np.inf), budget.work / 4)
         return self._raced([found, *starts], bins, side, repairs, is_final=True, most=1 + budget.work / 4)
+
+    def intervals(self, side: Side) -> Ints:
+        """For a single sensor, the best intervals within the limit, of its reading or else of its principal axis."""
+        seen, levels = self.problems[0].observation, self.problems[0].levels
+        groups = seen.stretches(INTERVAL_PLACES, by_number=self.contiguous or seen.is_real)
+        sensors = self._sensors([groups])
+        rules = self._rules(sensors, side)._replace(limit=(self.limit + side.entropy) * LN2 + SLACK)
+        return limited_intervals(sensors.joints[0], rules, min(levels, MAX_INTERVALS), ENTROPY_STEPS)[groups]
 
     def _raced(
         self, starts: Sequence[Tables], groups: list[Ints], side: Side, budget: Budget, is_final: bool,
@@ -113,9 +124,9 @@ class Refinement:
     def _rules(self, sensors: Sensors, side: Side) -> Rules:
         is_real = all(problem.observation.is_real for problem in self.problems)
         moves = EDGE_MOVES if is_real else NO_MOVES
-        if self.contiguous:
+        if self.contiguous or self.limit < np.inf:
             moves = EDGE_MOVES
-        elif self.limit < np.inf or sensors.bins.max() <= FEW_BINS:
+        if sensors.bins.max() <= FEW_BINS and not self.contiguous:
             moves = ALL_MOVES
-        limit = (self.limit + side.entropy) * np.log(2)
+        limit = (self.limit + side.entropy) * LN2
         return Rules(side.target.prior, side.table, self.loss, self.price, limit, self.contiguous, moves)

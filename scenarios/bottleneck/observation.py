@@ -99,22 +99,27 @@ class Observation:
         """For each bin, the number among the possible bins of the nearest one."""
         return nearest_possible(self.mass > 0)
 
+    @property
+    def most_atoms(self) -> int:
+        return max(SKETCH_BINS, ATOMS_A_STATE * len(self.prior))
+
     @functools.cached_property
     def atoms(self) -> Ints:
         """For each bin, the group of similar ones that it moves with while lookup tables are searched for."""
-        count = max(SKETCH_BINS, ATOMS_A_STATE * len(self.prior))
-        if self.is_real or self.bins <= 2 * count:
-            return self.stretches if self.is_real else self.possible
+        count = self.most_atoms
+        if self.is_real or self.bins <= count:
+            return self.stretches(count)
         return in_order_of_use(split_cells(pooled(self.joint, self.possible), count, count, 0.0))[self.possible]
 
-    @functools.cached_property
-    def stretches(self) -> Ints:
-        """The same with groups of neighbouring bins. Half of their bounds follow the probability."""
-        count = max(SKETCH_BINS, ATOMS_A_STATE * len(self.prior))
-        if self.bins <= 2 * count:
+    def stretches(self, count: int, by_number: bool = True) -> Ints:
+        """For each bin, one of `count` groups of neighbours: by their numbers, or else along the principal axis."""
+        if not by_number:
+            return np.unique((self.quantiles * count).astype(np.int64), return_inverse=True)[1]
+        if self.bins <= count:
             return self.possible
-        mass = np.bincount(self.possible, self.mass)
-        ranks = (mass.cumsum() * count / 2).astype(np.int64) + np.arange(len(mass)) * count // 2 // len(mass)
+        # Bounds follow the square root of the probability, which leaves some to the tails and the gaps.
+        weights = np.sqrt(np.bincount(self.possible, self.mass))
+        ranks = ((weights.cumsum() - weights / 2) * count / weights.sum()).astype(np.int64)
         return np.unique(ranks, return_inverse=True)[1][self.possible]
 
     @functools.cached_property

@@ -7,7 +7,7 @@ import numpy as np
 
 from ibnumba.kernels.arrays import Floats
 from ibnumba.scenarios.bottleneck.problem import Goal, Solution
-from ibnumba.scenarios.bottleneck.solver import solve
+from ibnumba.scenarios.bottleneck.solver import SHARP_BETA, solve
 from ibnumba.scenarios.core.progress import Progress, track
 from ibnumba.scenarios.core.racing import Heat, Settings, race
 from ibnumba.scenarios.models.quantizer import Quantizer
@@ -25,6 +25,7 @@ JITTER = 0.05
 FEASIBLE_WITHIN = 1e-11
 LEAST_GAIN = 1e-7
 MAX_ROUNDS = 4
+SMOOTH_SHARE = 0.2
 
 
 class Candidate(NamedTuple):
@@ -46,6 +47,11 @@ def feasible(designer: Designer, solutions: Sequence[Solution], before: Candidat
     return Candidate(solutions, relevance, rates, (*(before.history if before else ()), relevance))
 
 
+def is_smooth(noise_rates: Sequence[float], rates: Sequence[float]) -> bool:
+    """Whether much of the rate describes noise. Then a descent finds the best design; else it is a puzzle of labels."""
+    return sum(noise_rates) >= SMOOTH_SHARE * sum(rates)
+
+
 def redesigned(designer: Designer, best: Candidate) -> Candidate:
     """Take one sensor out, and design it again with all the others as side information; go round while that gains.
 
@@ -54,22 +60,27 @@ def redesigned(designer: Designer, best: Candidate) -> Candidate:
     """
     count, capacities, idle = len(best.solutions), subset_capacities(designer.network), 0
     for turn in range(MAX_ROUNDS * count):
-        m, side = turn % count, designer.own_side
+        m, side, idle = turn % count, designer.own_side, idle + 1
+        if idle > count:
+            break
+        own = best.solutions[m]
+        if own.beta > SHARP_BETA and is_smooth(
+            [designer.output(m, own.quantizer).noise_rate], [best.subset_rates[1 << m]]
+        ):
+            continue
         for other in (other for other in range(count) if other != m):
             side = side.joined(designer.output(other, best.solutions[other].quantizer).table)
         spare = (capacities - best.subset_rates)[np.arange(len(capacities)) >> m & 1 == 1].min()
-        problem, own = designer.problem(m, side.compressed(FEWEST_LEVELS, FEWEST_LEVELS)), best.solutions[m]
+        problem = designer.problem(m, side.compressed(FEWEST_LEVELS, FEWEST_LEVELS))
         goal = Goal(None if spare == np.inf else float(best.subset_rates[1 << m] + max(spare, 0)))
         found = solve(problem, goal, designer.options, hint=own.quantizer)
         # A lookup table is the simpler device, so it wins a tie.
         least_gain = -LEAST_GAIN if found.quantizer.deterministic > own.quantizer.deterministic else LEAST_GAIN
-        rival, idle = None, idle + 1
+        rival = None
         if problem.score(found.quantizer)[0] > problem.score(own.quantizer)[0] + least_gain:
             rival = feasible(designer, [*best.solutions[:m], found, *best.solutions[m + 1 :]], best)
         if rival is not None and rival.relevance > best.relevance + least_gain:
             best, idle = rival, 1
-        if idle == count:
-            break
     return best
 
 
@@ -90,13 +101,13 @@ def descended(
     ]
     entrants = [(starts[0], SOFT), (starts[0], FIRM), (cells, SOFT), *((each, SOFT) for each in starts[1:])]
     affordable = settings.effort * RACE_WORK / step_work(family) / sum(heat.steps for heat in HEATS)
-    descents = []
+    descents, order = [], np.argsort([each.beta for each in best.solutions], kind="stable")
     for quantizers, softness in (
         entrants[: max(int(affordable), 1)] if designer.init is None else [(designer.init, FIRM)]
     ):
         point = point_near(designer, family, quantizers, softness)
         point.parameters[:] += JITTER * rng.standard_normal(len(point.parameters))
-        descents.append(Descent(family, program, point))
+        descents.append(Descent(family, program, point, order))
 
     def advance(descents: list[Descent], steps: int) -> list[Descent]:
         for descent in descents:

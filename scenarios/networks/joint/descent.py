@@ -20,7 +20,6 @@ from ibnumba.scenarios.networks.region import all_entropies, memberships
 
 FIRST_STIFFNESS = 10.0
 MAX_STIFFNESS = 1e4
-NEAR = 0.01  # A subset within this share of its capacity is watched.
 MARGIN = 1e-10
 PROJECTIONS = 12
 
@@ -88,13 +87,16 @@ def step_work(family: Family) -> float:
 class Descent:
     """One start's way down. Row 0 of `multipliers` and `excesses` is the objective."""
 
-    def __init__(self, family: Family, program: Program, point: Point) -> None:
+    def __init__(self, family: Family, program: Program, point: Point, order: Ints) -> None:
         self.family, self.program, self.point = family, program, point
         self.multipliers, self.stiffness = np.zeros(len(program.bounds)), FIRST_STIFFNESS
         self.multipliers[0] = 1.0
         self.pairs, self.known = np.empty((MEMORY, 2, len(point.parameters))), 0
         self.steps, self.converged = 0, False
         self.excesses = np.zeros(len(program.bounds))
+        # The subsets that bind tend to be the ends of a good decoding `order`, or of the listing, weakest first.
+        self.watched = (program.others & (program.others + 1) == 0) | (program.whole < 0)
+        self.watched |= np.isin(program.others, (1 << order).cumsum())
         self._run(np.zeros(1, np.int64), np.ones(1), 0)
         self._check()
 
@@ -113,7 +115,7 @@ class Descent:
             )
         self._check()
         self.multipliers[rows[1:]] = np.maximum(self.multipliers + self.stiffness * self.excesses, 0)[rows[1:]]
-        if self._violation() > max(violation / 2, 1e-4):
+        if self.excesses[rows[1:]].max(initial=0) > max(violation / 2, 1e-4):
             self.stiffness = min(3 * self.stiffness, MAX_STIFFNESS)
         self.converged = abs(self.merit - merit) <= settings.tol and self._violation() <= settings.tol**0.5
 
@@ -155,8 +157,7 @@ class Descent:
         return float(self.excesses[1:].max(initial=0))
 
     def _watched(self) -> Ints:
-        """The objective, the subsets with a price, and the tightest others, as many as twice the sensors."""
-        watched = (self.multipliers > 0) | (self.program.others == 0) | (self.program.whole < 0)
-        tightest = np.argsort(np.where(watched, np.inf, -self.excesses))[: self.program.own.shape[1]]
-        watched[tightest[self.excesses[tightest] > -NEAR]] = True
-        return np.flatnonzero(watched)
+        """Add the subsets furthest over their capacities, as many as there are sensors, to those watched."""
+        worst = np.argsort(np.where(self.watched, np.inf, -self.excesses))[: len(self.family.levels)]
+        self.watched[worst[self.excesses[worst] > 0]] = True
+        return np.flatnonzero(self.watched)

@@ -22,7 +22,7 @@ from ibnumba.scenarios.networks import orders
 from ibnumba.scenarios.networks.budgets import one_by_one, without_capacities
 from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.scenarios.networks.designer import Designer
-from ibnumba.scenarios.networks.joint.candidates import Candidate, descended, feasible, redesigned
+from ibnumba.scenarios.networks.joint.candidates import Candidate, descended, feasible, is_smooth, redesigned
 from ibnumba.scenarios.networks.joint.schedule import schedule_within
 from ibnumba.scenarios.networks.prefix import Prefix
 from ibnumba.scenarios.networks.refinement import refined
@@ -33,7 +33,6 @@ MAX_SENSORS, MAX_OUTCOMES = 14, 4**10  # Up to here, time sharing is used.
 MAX_ORDERS = 120
 FINALISTS = 3
 BISECTIONS = 6
-SMOOTH_BITS = 0.3  # The least I(Y;Z|X), as a share of the rate, of quantizers that descend to the best design.
 
 
 @dataclass(frozen=True)
@@ -107,8 +106,8 @@ class JointSearch:
     def _greedy_designs(self) -> list[Prefix]:
         """Best first. A descent smooths the order away, unless the quantizers are nearly deterministic."""
         designer, found = one_by_one(self.designer, self.designer.network), self._sorted_designs()
-        noise, rate = np.sum([(entry.output.noise_rate, entry.rate) for entry in found[0].entries], axis=0)
-        if self._shares_time and noise >= SMOOTH_BITS * rate:
+        noise_rates, rates = zip(*((entry.output.noise_rate, entry.rate) for entry in found[0].entries), strict=True)
+        if self._shares_time and is_smooth(noise_rates, rates):
             return found
         if orders.has_few_orders(designer.kinds, MAX_ORDERS * self.settings.effort):
             return orders.by_relevance(orders.in_every_order(designer, self.progress))
