@@ -18,6 +18,7 @@ from .scenarios.networks.design import NetworkDesign as NetworkDesign
 from .scenarios.networks.greedy import GreedyIB as GreedyIB
 from .scenarios.networks.independent import IndependentIB as IndependentIB
 from .scenarios.networks.joint.driver import JointIB as JointIB
+from .scenarios.networks.minimum_risk import MinimumRisk as MinimumRisk
 from .scenarios.networks.orders import Orders as Orders
 from .scenarios.networks.region import RateRegion as RateRegion
 from .scenarios.predictability.design import PCQDesign as PCQDesign

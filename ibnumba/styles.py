@@ -8,7 +8,18 @@ MARKERS = "os^Dv<>"
 DASHES = ("-", "--", ":", "-.")
 
 UNITS = dict.fromkeys(
-    ("relevance", "relevance_high", "rate", "rate_achieved", "entropy", "capacity", "total_capacity", "budget"), "bit"
+    (
+        "relevance",
+        "relevance_high",
+        "rate",
+        "rate_achieved",
+        "entropy",
+        "capacity",
+        "total_capacity",
+        "budget",
+        "bit_information",
+    ),
+    "bit",
 )
 LABELS = {"snr_db": "SNR (dB)", "snr1_db": "SNR of agent 1 (dB)", "snr2_db": "SNR of agent 2 (dB)"}
 

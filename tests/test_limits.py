@@ -38,7 +38,8 @@ for request in sys.argv[1:]:
 REQUESTS = {
     "ib.ScalarIB(huge(2**14, 2**14), 4)": "134,217,728",
     "ib.Channel(huge(2**14, 2**14))": "134,217,728",
-    "ib.Source.ask(10**9)": "134,217,728",
+    "ib.Source.ask(10**9)": "1,048,576",
+    "ib.Source.qam(4**13)": "1,048,576",
     "ib.Channel.awgn(source, 8, bins=10**8)": "134,217,728",
     "ib.ScalarIB(huge(4, 1000), 10**6).run(rate=1)": "134,217,728",
     "ib.RateDistortion(huge(20_000), huge(20_000, 2))": "134,217,728",

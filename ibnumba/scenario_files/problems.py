@@ -7,17 +7,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import ibnumba as ib
-from ibnumba.scenario_files.keys import call, check_keys, keys_of, nearest_key, one_of
+from ibnumba.scenario_files.keys import arguments, call, check_keys, keys_of, nearest_key, one_of
 from ibnumba.scenario_files.reading import Settings
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.checks import located
+from ibnumba.scenarios.models.channel import checked_gain
 from ibnumba.scenarios.models.network import MAX_SENSORS
 
 FAMILIES = ("ask", "psk", "qam", "gaussian")
 SOURCE_KEYS = [*FAMILIES, *keys_of(ib.Source), "imaginary"]
 CHANNEL_KEYS = keys_of(ib.Channel.awgn, ib.Channel.additive, ib.Channel, without=["source"])
 SENSOR_KEYS = ["count", *keys_of(ib.Sensor, without=["channel"]), *CHANNEL_KEYS]
-NETWORK_KEYS = keys_of(ib.Network, without=["source", "sensors"])
+NETWORK_KEYS = keys_of(ib.Network, without=["source", "sensors", "side"])
+# The tables that add a hidden condition, in the order in which they are applied.
+CONDITIONS: dict[str, Callable[..., Any]] = {
+    "fading": ib.Network.with_fading,
+    "interferer": ib.Network.with_interferer,
+    "common_noise": ib.Network.with_common_noise,
+    "unknown_snr": ib.Network.with_unknown_snr,
+}
+NETWORK_TABLES = {name: keys_of(build, without=["source"]) for name, build in CONDITIONS.items()}
+NETWORK_TABLES["interferer"] += SOURCE_KEYS
+NETWORK_TABLES |= {"side": CHANNEL_KEYS, "source": SOURCE_KEYS, "sensors": SENSOR_KEYS}
 # The ways to build a pair, by the key that tells them apart.
 PAIRS: dict[str, Callable[..., Any]] = {
     "snr1_db": ib.AgentPair.gaussian,
@@ -68,7 +79,8 @@ def _source(table: Settings) -> Any:
     if kind != "pmf":
         _only(table, [kind], kind)
         with located(kind):
-            return getattr(ib.Source, kind)(table[kind])
+            family = getattr(ib.Source, kind)
+            return family() if kind == "gaussian" and table[kind] is True else family(table[kind])
     names = table.get("names", [])
     if not isinstance(names, list) or not all(isinstance(name, str | int | float) for name in names):
         raise ValueError("names must be a list of texts or numbers")
@@ -82,7 +94,7 @@ def _source(table: Settings) -> Any:
 
 
 def _channel(table: Settings, source: ib.Source) -> Any:
-    table = {key: value for key, value in table.items() if key in CHANNEL_KEYS}
+    table = _with_complex({key: value for key, value in table.items() if key in CHANNEL_KEYS})
     if "edges" in table:
         _only(table, [key for key in CHANNEL_KEYS if key != "bins"], "edges")
     if "pmf" in table:
@@ -90,37 +102,45 @@ def _channel(table: Settings, source: ib.Source) -> Any:
         return call(ib.Channel, table)
     if "noise" in table:
         with located("noise"):
-            noise = _noise(table["noise"], table.get("snr_db"), source)
+            laws = table["noise"] if isinstance(table["noise"], list) else [table["noise"]]
+            variance = _noise_variance(table["snr_db"], source, table.get("gain", 1)) if "snr_db" in table else None
+            noise = [_law(law, variance) for law in laws]
         return call(ib.Channel.additive, table, source=source, noise=noise)
     one_of(table, ["snr_db", "noise", "pmf"])
     return call(ib.Channel.awgn, table, source=source)
 
 
-def _noise(table: Any, snr_db: Any, source: ib.Source) -> Any:
-    """A SciPy law by name, scaled to `snr_db` if that is given."""
+def _noise_variance(snr_db: Any, source: ib.Source, gain: Any) -> float:
+    """On each part of the reading."""
+    parts = 1 + (np.iscomplexobj(np.asarray(source.points)) or np.iscomplexobj(checked_gain("gain", gain)))
+    return float(source.variance / 10 ** (checks.number("snr_db", snr_db, low=-300, high=300) / 10) / parts)
+
+
+def _law(table: Any, wanted_variance: float | None = None) -> Any:
+    """A SciPy law by name, scaled to a variance if one is wanted."""
     from scipy import stats
 
     if not isinstance(table, dict) or "law" not in table:
         raise ValueError('give a table such as { law = "laplace", scale = 0.3 }')
-    laws = {name: law for name, law in vars(stats).items() if isinstance(law, stats.rv_continuous)}
+    laws = {name: law for name, law in vars(stats).items() if isinstance(law, stats.rv_continuous | stats.rv_discrete)}
     name = str(table["law"])
     if name not in laws:
         nearest = "norm" if name.lower() in ("gauss", "gaussian") else nearest_key(name, laws) or "laplace"
-        raise ValueError(f"law must be a continuous distribution of scipy.stats, such as {nearest!r}, not {name!r}")
+        raise ValueError(f"law must be a distribution of scipy.stats, such as {nearest!r}, not {name!r}")
     law = laws[name]
     shapes = (law.shapes or "").replace(",", " ").split()
-    check_keys(table, ["law", *shapes, "loc", "scale"])
+    check_keys(table, ["law", *shapes, "loc", *["scale"] * (is_scaled := isinstance(law, stats.rv_continuous))])
     if missing := [shape for shape in shapes if shape not in table]:
         raise ValueError(f"the key {missing[0]!r} is missing")
     given = {key: checks.number(key, value) for key, value in table.items() if key != "law"}
     if np.isnan(law(**given).support()).any():
         raise ValueError(f"scipy.stats.{law.name} does not allow {given}")
-    if snr_db is not None:
-        if "scale" in given or not 0 < (variance := float(law(**given).var())) < math.inf:
-            raise ValueError("snr_db sets the scale, so it needs a law of finite variance and no scale; remove one")
-        snr = 10 ** (checks.number("snr_db", snr_db, low=-300, high=300) / 10)
-        parts = 1 + np.iscomplexobj(np.asarray(source.points))
-        given["scale"] = math.sqrt(source.variance / snr / parts / variance)
+    if wanted_variance is not None:
+        if "scale" in given or not is_scaled or not 0 < (variance := float(law(**given).var())) < math.inf:
+            raise ValueError(
+                "snr_db sets the scale, so it needs a continuous law of finite variance and no scale; remove one"
+            )
+        given["scale"] = math.sqrt(wanted_variance / variance)
     return law(**given)
 
 
@@ -135,7 +155,30 @@ def _network(settings: Settings) -> Settings:
                 sensors += [sensor] * count
             else:
                 sensors += [call(ib.Sensor, table, channel=channel, name=f"{sensor.name} {m}") for m in range(count)]
-    return {"network": call(ib.Network, settings, source=source, sensors=sensors)}
+    side = _built(settings, "side", _channel, source) if "side" in settings else None
+    network = call(ib.Network, settings, source=source, sensors=sensors, side=side)
+    for name in filter(settings.__contains__, CONDITIONS):
+        network = _built(settings, name, _with_condition, name, network)
+    return {"network": network}
+
+
+def _with_condition(table: Settings, name: str, network: ib.Network) -> Any:
+    given = {key: _law(value) for key, value in table.items() if isinstance(value, dict) and "law" in value}
+    if name == "interferer":
+        given["source"] = _source({key: value for key, value in table.items() if key in SOURCE_KEYS})
+    return CONDITIONS[name](network, **arguments(CONDITIONS[name], _with_complex(table), **given))
+
+
+def _with_complex(table: Settings) -> Settings:
+    """TOML has no complex numbers, so gains and edges may be written as {real = ..., imaginary = ...}."""
+    found = dict(table)
+    for key, value in table.items():
+        if isinstance(value, dict) and value.keys() == {"real", "imaginary"}:
+            real, imaginary = (checks.finite_array(key, value[part], ndim=(0, 1)) for part in ("real", "imaginary"))
+            if real.shape != imaginary.shape:
+                raise ValueError(f"{key} must have as many real parts as imaginary ones")
+            found[key] = (real + 1j * imaginary).tolist()
+    return found
 
 
 def _joint_table(settings: Settings) -> Settings:
@@ -176,7 +219,7 @@ def _one_table(name: str, build: Callable[[Settings], Any], keys: list[str], sta
 
 
 PROBLEMS = {
-    "network": Problem(_network, NETWORK_KEYS, {"source": SOURCE_KEYS, "sensors": SENSOR_KEYS}, "quantizers"),
+    "network": Problem(_network, NETWORK_KEYS, NETWORK_TABLES, "quantizers"),
     "p_xy": Problem(_joint_table, ["p_xy"], {"source": SOURCE_KEYS, "channel": CHANNEL_KEYS}, "quantizer"),
     "pair": _one_table("pair", _pair, keys_of(*PAIRS.values()), "encoder"),
     "source": _one_table("source", _source, SOURCE_KEYS, "codebook"),

@@ -16,6 +16,7 @@ DRIVERS = {
     "greedy": "GreedyIB",
     "independent": "IndependentIB",
     "joint": "JointIB",
+    "minimum-risk": "MinimumRisk",
     "central": "CentralIB",
     "scalar": "ScalarIB",
     "rate-distortion": "RateDistortion",

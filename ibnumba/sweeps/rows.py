@@ -8,9 +8,12 @@ import numpy as np
 
 import ibnumba as ib
 from ibnumba.scenarios.core.results import Result
+from ibnumba.scenarios.receivers.modelled import Modelled
 
 Cell = bool | int | float | str | None
 Row = dict[str, Cell]
+
+SIMULATED_ROWS = 50_000
 
 
 def rows_of(outcome: Any) -> list[Row]:
@@ -49,7 +52,22 @@ def _figures(design: Result) -> Row:
     if not isinstance(design, ib.NetworkDesign):
         return fields
     sums = {"rate": float(design.rates.sum()), "entropy": float(design.entropies.sum())}
-    return {"relevance": float(design.relevance), "relevance_high": float(design.relevance_bounds[1])} | sums | fields
+    bounds = {"relevance": float(design.relevance), "relevance_high": float(design.relevance_bounds[1])}
+    return (
+        ({} if design.loss is None else {"risk": float(design.history[-1])})
+        | bounds
+        | sums
+        | _decisions(design)
+        | fields
+    )
+
+
+def _decisions(design: Modelled) -> Row:
+    """The figures of a receiver that decides on symbols and bits, if the target has bit labels."""
+    if design._receiver.target.bits is None:
+        return {}
+    names = ("error_rate", "bit_error_rate", "bit_information")
+    return dict(zip(names, map(float, design._bit_figures(SIMULATED_ROWS)), strict=True))
 
 
 def _is_figure(name: str, value: object) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibnumba.scenarios.core import checks, storage
-from ibnumba.scenarios.core.results import Result, given_or_new, text_table
+from ibnumba.scenarios.core.results import Result, given_or_new, styled, text_table
 from ibnumba.spreadsheets import csv_text
 from ibnumba.styles import COLOURS, DASHES, MARKERS, label_of
 from ibnumba.sweeps.rows import Cell, Row, cell_of
@@ -133,7 +133,15 @@ class Sweep(Result):
         else:
             storage.write_text(path, csv_text([self.columns, *self.rows]))
 
-    def plot(self, ax: Axes | None = None, *, x: str | None = None, y: str | None = None) -> Axes:
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        x: str | None = None,
+        y: str | None = None,
+        label: str | None = None,
+        **style: Any,
+    ) -> Axes:
         """Draw one column against another, with a line for each combination of the other axes.
 
         Args:
@@ -141,6 +149,7 @@ class Sweep(Result):
             x: a column; by default the one along a curve, or else the longest numeric axis. A row in which it is
                 absent or infinite is a horizontal line.
             y: a column; by default the first figure.
+            label, style: a name for the legend, and options of Matplotlib's lines.
 
         Returns:
             The axes.
@@ -151,7 +160,8 @@ class Sweep(Result):
             'square'
         """
         ax = given_or_new(ax)
-        self._draw(ax, x, y)
+        with styled(ax, label, style):
+            self._draw(ax, x, y)
         return ax
 
     def _cells(self, name: str, column: str) -> list[Cell]:

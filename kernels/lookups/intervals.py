@@ -4,7 +4,7 @@ import numpy as np
 
 from ibnumba.kernels.arrays import IntVector, Matrix
 from ibnumba.kernels.jit import kernel
-from ibnumba.kernels.lookups.moves import Rules
+from ibnumba.kernels.lookups.moves import SLACK, Rules
 from ibnumba.kernels.lookups.worth import cell_worth, fill_features
 
 
@@ -30,7 +30,8 @@ def limited_intervals(joint: Matrix, rules: Rules, levels: int, steps: int) -> I
     for i in range(len(flat)):
         flat[i] = -np.inf
     worths[0, 0, 0], least = figures[0, bins, 0], figures[0, bins, 1]
-    entropies[0, 0, 0], scale, best = least, steps / max(rules.limit - least, 1e-300), (0, 0, 0)
+    limit = least + rules.capacities[1] + SLACK
+    entropies[0, 0, 0], scale, best = least, steps / max(limit - least, 1e-300), (0, 0, 0)
     for cuts in range(levels):
         for first in range(bins):
             highest = -np.inf
@@ -42,7 +43,7 @@ def limited_intervals(joint: Matrix, rules: Rules, levels: int, steps: int) -> I
                 for end in range(first + 1, bins * (cuts + 1 < levels)):
                     entropy = spent + figures[first, end, 1] + figures[end, bins, 1] - figures[first, bins, 1]
                     worth = highest + figures[first, end, 0] + figures[end, bins, 0] - figures[first, bins, 0]
-                    reached = min(int(max(entropy - least, 0.0) * scale), steps) if entropy <= rules.limit else -1
+                    reached = min(int(max(entropy - least, 0.0) * scale), steps) if entropy <= limit else -1
                     if reached >= 0 and worth > worths[cuts + 1, end, reached]:
                         worths[cuts + 1, end, reached], entropies[cuts + 1, end, reached] = worth, entropy
                         origins[cuts + 1, end, reached] = first * (steps + 1) + step

@@ -11,9 +11,10 @@ from ibnumba.kernels.rows import keep_least, mix_rows
 
 # Which bins are moved one by one: none, those at the ends of a run of one label, or all.
 NO_MOVES, EDGE_MOVES, ALL_MOVES = range(3)
-BACKGROUND = 1e-13  # A share of the prior in every cell, so that an empty one has a posterior.
+BACKGROUND = 1e-16  # A share of the prior in every cell, so that an empty one has a posterior.
 LEAST_LIKELIHOOD = 1e-100
 LEAST_GAIN = 1e-13
+SLACK = 3e-13
 
 
 class Sensors(NamedTuple):
@@ -33,7 +34,7 @@ class Rules(NamedTuple):
     side: Matrix  # p(s|w) of all that the receiver has beyond these sensors
     loss: Loss
     price: float  # of H(S, Z)
-    limit: float  # on H(S, Z)
+    capacities: Vector  # on H(Z_subset | S, Z_rest), by the subset's bit mask; empty for no limits
     contiguous: bool
     moves: int
 
@@ -92,6 +93,32 @@ def take_out(sensors: Sensors, rules: Rules, m: int, scratch: Scratch) -> tuple[
 
 
 @helper
+def entropy_limit(sensors: Sensors, rules: Rules, m: int, size: int, scratch: Scratch) -> float:
+    """The most H(S, Z) that the subsets with sensor m allow: each its capacity, and the entropy of the rest."""
+    limit, masses, pooled = np.inf, scratch.item[:size], scratch.trial
+    if len(rules.capacities):
+        mix_rows(rules.prior, scratch.others, 0, masses)
+    for subset in range(len(rules.capacities)):
+        if subset >> m & 1 and rules.capacities[subset] < np.inf:
+            for s in range(size):
+                pooled[s] = masses[s]
+            kept, length = rules.side.shape[1], size
+            for other in range(len(sensors.bins)):
+                count = sensors.symbols[other] if other != m else 1
+                if subset >> other & 1:  # Sum this sensor's axis out.
+                    length //= count
+                    for s in range(length):
+                        total = 0.0
+                        for z in range(count):
+                            total += pooled[(s // kept * count + z) * kept + s % kept]
+                        pooled[s] = total
+                else:
+                    kept *= count
+            limit = min(limit, rules.capacities[subset] - sum_xlogx(pooled[:length]) + SLACK)
+    return limit
+
+
+@helper
 def assign(sensors: Sensors, rules: Rules, m: int, size: int, price: float, labels: Ints, scratch: Scratch) -> None:
     """Lloyd's step: every bin takes the index that costs least while the receiver keeps its rule."""
     bins, symbols = sensors.bins[m], sensors.symbols[m]
@@ -128,11 +155,11 @@ def shifted(
 
 @helper
 def move_bins(
-    sensors: Sensors, rules: Rules, m: int, size: int, entropy: float, penalty: float, backwards: bool, labels: Ints,
+    sensors: Sensors, rules: Rules, m: int, size: int, excess: float, penalty: float, backwards: bool, labels: Ints,
     scratch: Scratch,
-) -> None:  # fmt: skip
-    """One pass of exact moves of single bins. Entropy beyond the limit costs the `penalty`."""
-    bins, link = sensors.bins[m], sensors.links[m]
+) -> int:  # fmt: skip
+    """One pass of exact moves of single bins; returns their number. An `excess` of entropy costs the `penalty`."""
+    bins, link, moves = sensors.bins[m], sensors.links[m], 0
     for step in range(bins):
         y = bins - 1 - step if backwards else step
         own, left, right = labels[y], labels[max(y - 1, 0)], labels[min(y + 1, bins - 1)]
@@ -145,11 +172,11 @@ def move_bins(
         for level in range(sensors.levels[m]):
             if level != own and (rules.moves == ALL_MOVES or level in (left, right)):
                 worth, added = shifted(rules, link, own, level, size, False, scratch)
-                excess = max(entropy + added - rules.limit, 0.0) - max(entropy - rules.limit, 0.0)
-                gain = worth - rules.price * added - penalty * excess
+                gain = worth - rules.price * added - penalty * (max(excess + added, 0.0) - max(excess, 0.0))
                 if gain > most:
                     best, most = level, gain
         if best != own:
-            labels[y] = best
-            entropy += shifted(rules, link, own, best, size, True, scratch)[1]
+            labels[y], moves = best, moves + 1
+            excess += shifted(rules, link, own, best, size, True, scratch)[1]
     fill_cells(sensors, rules, m, labels, scratch)
+    return moves

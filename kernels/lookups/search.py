@@ -5,14 +5,23 @@ import numpy as np
 from ibnumba.kernels.arrays import Ints, IntVector, OutIntCube, OutIntMatrix, Vector
 from ibnumba.kernels.jit import helper, kernel, prange
 from ibnumba.kernels.lookups.annealing import anneal
-from ibnumba.kernels.lookups.moves import NO_MOVES, Rules, Scratch, Sensors, assign, fill_cells, move_bins, take_out
+from ibnumba.kernels.lookups.moves import (
+    NO_MOVES,
+    Rules,
+    Scratch,
+    Sensors,
+    assign,
+    entropy_limit,
+    fill_cells,
+    move_bins,
+    take_out,
+)
 from ibnumba.kernels.lookups.redraws import draw, pick, redraw_cells, redraw_intervals
 
-MAX_ROUNDS = 60
+MAX_ROUNDS = 40
 LEAST_RISE = 1e-11
 STIFFENING = 1.7
 LAST_PENALTY = 1e3
-SLACK = 3e-13
 ANNEALED = 0.35  # The share of the redraws under a limit.
 
 
@@ -26,25 +35,29 @@ def descend(sensors: Sensors, rules: Rules, first: int, penalty: float, labels: 
     count, is_exact = len(labels), rules.contiguous or penalty >= 1.0
     for m in range(count):
         fill_cells(sensors, rules, m, labels[m], scratch)
-    visits, before = 0, -np.inf
+    before, rounds = -np.inf, 0
     while True:
-        m = (first + visits) % count
-        size, worth, entropy = take_out(sensors, rules, m, scratch)
-        worth, excess = worth - rules.price * entropy, max(entropy - rules.limit - SLACK, 0.0)
-        if visits % count == 0:
-            merit = worth - penalty * (excess if is_exact else entropy)
-            if merit <= before + LEAST_RISE or visits >= MAX_ROUNDS * count:
-                if (is_exact or rules.moves == NO_MOVES) and (excess == 0.0 or penalty >= LAST_PENALTY):
-                    return worth if excess == 0.0 else -np.inf
-                if is_exact:
-                    penalty = max(penalty * STIFFENING, 0.2) if penalty < 2.0 else LAST_PENALTY
-                is_exact, visits, merit = True, 0, worth - penalty * excess
-            before = merit
-        if is_exact:
-            move_bins(sensors, rules, m, size, entropy, penalty, visits // count % 2 == 1, labels[m], scratch)
-        else:
-            assign(sensors, rules, m, size, rules.price + penalty, labels[m], scratch)
-        visits += 1
+        worth, merit, moves, is_over = 0.0, 0.0, 0, False
+        for turn in range(count):
+            m = (first + turn) % count
+            size, worth, entropy = take_out(sensors, rules, m, scratch)
+            worth -= rules.price * entropy
+            merit = worth - penalty * entropy
+            if is_exact:
+                excess = entropy - entropy_limit(sensors, rules, m, size, scratch)
+                is_over = is_over or excess > 0.0
+                if rules.moves != NO_MOVES and rounds < MAX_ROUNDS:
+                    moves += move_bins(sensors, rules, m, size, excess, penalty, rounds % 2 == 1, labels[m], scratch)
+            else:
+                assign(sensors, rules, m, size, rules.price + penalty, labels[m], scratch)
+        rounds += 1
+        if not is_exact and (merit <= before + LEAST_RISE or rounds == MAX_ROUNDS):
+            is_exact, rounds = True, 0
+        elif is_exact and moves == 0:
+            if not is_over or penalty >= LAST_PENALTY:
+                return -np.inf if is_over else worth
+            penalty, rounds = max(penalty * STIFFENING, 0.2) if penalty < 2.0 else LAST_PENALTY, 0
+        before = merit
 
 
 @helper
@@ -60,11 +73,15 @@ def descent_work(sensors: Sensors, rules: Rules) -> float:
     features = rules.side.shape[1] * float(sensors.symbols.prod()) / symbols
     mixing, logs = features * np.count_nonzero(rules.loss.weights), 8 * (features * len(rules.loss.weights) + states)
     lloyd = symbols * (2 * mixing + 2 * logs + 40 * states) + states * bins * (levels + 8)
+    subsets = 4 * features * np.isfinite(rules.capacities).sum()
     spread = np.count_nonzero(sensors.links) / count / levels
     moved = (0, 4 * levels, bins)[rules.moves] * (
         mixing + 40 * states + (2, 2, 2 * levels)[rules.moves] * spread * logs
     )
-    return float(count * (6 * lloyd + (3 + 12 * (rules.limit < np.inf) + 3 * rules.contiguous) * moved))
+    return float(
+        count
+        * (6 * lloyd + (3 + 12 * bool(len(rules.capacities)) + 3 * rules.contiguous) * (moved + lloyd / 2 + subsets))
+    )
 
 
 def _work(sensors: Sensors, rules: Rules, redraws: int, starts: IntVector, *_: Ints) -> float:
@@ -81,7 +98,7 @@ def refine_tables(
     outcomes, fewest = rules.side.shape[1], symbols
     for m in range(count):
         outcomes, fewest = outcomes * sensors.symbols[m], min(fewest, sensors.symbols[m])
-    size = outcomes // fewest
+    size, is_limited = outcomes // fewest, len(rules.capacities) > 0
     length, worths = len(rules.loss.weights) * size + states, np.empty(len(starts))
     for run in prange(len(starts)):
         rows = np.empty((3, max(length, levels)))
@@ -94,7 +111,7 @@ def refine_tables(
         trial, deal, record = np.empty((count, bins), np.int64), np.empty(max(states, bins), np.int64), -np.inf
         for attempt in range(redraws + 1):
             copy_labels(best, trial)
-            is_annealed = attempt > 0 and rules.limit < np.inf and not rules.contiguous and draw(generator) < ANNEALED
+            is_annealed = attempt > 0 and is_limited and not rules.contiguous and draw(generator) < ANNEALED
             for _ in range((pick(generator, 2) + (not is_annealed)) * (attempt > 0)):
                 m = pick(generator, count)
                 labels, places = trial[m, : sensors.bins[m]], sensors.places[m]
@@ -102,9 +119,10 @@ def refine_tables(
                     redraw_intervals(labels, sensors.levels[m], places, generator)
                 else:
                     redraw_cells(labels, sensors.levels[m], places, sensors.likeliest[m], deal[:states], generator)
-            penalty = 0.0 if rules.limit == np.inf else 1.3 * draw(generator) if attempt else LAST_PENALTY
+            penalty = 0.0 if not is_limited else 1.3 * draw(generator) if attempt else LAST_PENALTY
             if is_annealed:
-                anneal(sensors, rules, trial[0], deal, generator, scratch)
+                m = pick(generator, count)
+                anneal(sensors, rules, m, trial, deal, generator, scratch)
                 penalty = LAST_PENALTY
             worth = descend(sensors, rules, pick(generator, count), penalty, trial, scratch)
             if worth > record + LEAST_RISE or attempt == 0:

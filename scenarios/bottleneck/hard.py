@@ -22,7 +22,7 @@ from ibnumba.scenarios.core.information import ROUNDING, pooled
 MAX_LEVELS = 2048
 MAX_SIDE = 1024
 MAX_FEATURE_ENTRIES = 2**24
-FREE, LIMITED = Budget(48, 1e8), Budget(1000, 1e8)  # A link counts as a limit.
+FREE, HASTY, LIMITED = Budget(48, 1e8), Budget(200, 2.7e7), Budget(1500, 3e8)  # A link counts as a limit.
 
 
 def solve(
@@ -32,20 +32,22 @@ def solve(
     bins, beta = problem.observation.bins, goal.beta or 0.0
     if min(bins, problem.levels) > MAX_LEVELS and (bins > problem.levels or beta > 0 or goal.capacity is not None):
         raise checks.TooLarge(f"levels must be at most {MAX_LEVELS:,} for a lookup table that merges bins; use fewer")
-    link = problem.link
-    plain = replace(problem, link=None)
-    free = _unlimited(plain, beta, options, starts, alone)
-    if link is not None and np.count_nonzero(link, axis=0).max() > 1:
-        return _refined(problem, Goal(), options, [free.quantizer.labels, *starts], LIMITED)
-    if goal.capacity is None or problem.score(free.quantizer)[1] <= goal.capacity + ROUNDING:
-        return free
-    return within(problem, goal.capacity, options, [free.quantizer.labels, *starts])
+    plain, link = replace(problem, link=None), problem.link
+    if goal.capacity is None:
+        free = _unlimited(plain, beta, options, starts, alone)
+        is_noisy = link is not None and np.count_nonzero(link, axis=0).max() > 1
+        return _refined(problem, Goal(), options, [free.quantizer.labels, *starts], LIMITED) if is_noisy else free
+    for effort in (0, options.settings.effort):  # A rough table tells whether the capacity binds.
+        free = _unlimited(plain, 0.0, options.with_effort(effort), starts, alone)
+        if problem.score(free.quantizer)[1] > goal.capacity + ROUNDING:
+            return _within(problem, goal, options, [free.quantizer.labels, *starts])
+    return free
 
 
-def within(problem: Problem, capacity: float, options: Options, starts: Sequence[Ints]) -> Solution:
-    """The best table with H(Z|S) <= `capacity`."""
-    starts = [np.zeros(problem.observation.bins, np.int64), *starts]
-    return _refined(problem, Goal(capacity), options, starts, LIMITED)._replace(beta=np.nan)
+def _within(problem: Problem, goal: Goal, options: Options, starts: Sequence[Ints]) -> Solution:
+    """The best table with H(Z|S) within the capacity. In a network, the next sensors fill what a hasty one leaves."""
+    starts, is_alone = [np.zeros(problem.observation.bins, np.int64), *starts], not goal.is_shared
+    return _refined(problem, goal, options, starts, LIMITED if is_alone else HASTY)._replace(beta=np.nan)
 
 
 def _unlimited(problem: Problem, beta: float, options: Options, starts: Sequence[Ints], alone: bool) -> Solution:
@@ -79,7 +81,7 @@ def _refined(problem: Problem, goal: Goal, options: Options, starts: Sequence[In
         problem if problem.link is not None else replace(problem, levels=min(problem.levels, problem.observation.bins))
     )
     starts = starts if problem.link is not None else [*map(in_order_of_use, starts)]
-    limit = np.inf if goal.capacity is None else goal.capacity
+    limit = None if goal.capacity is None else np.array([0.0, goal.capacity])
     refinement = Refinement([used], log_loss(side.target), options.contiguous, options.settings.seed, beta, limit)
     if goal.capacity is not None:
         starts = [starts[0], refinement.intervals(side.sketch), *starts[1:]]

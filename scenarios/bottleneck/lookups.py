@@ -14,7 +14,7 @@ from ibnumba.kernels.elementary import LN2
 from ibnumba.kernels.lookups.intervals import limited_intervals
 from ibnumba.kernels.lookups.moves import ALL_MOVES, EDGE_MOVES, NO_MOVES, Rules, Sensors
 from ibnumba.kernels.lookups.redraws import MODULUS
-from ibnumba.kernels.lookups.search import SLACK, descent_work, refine_tables
+from ibnumba.kernels.lookups.search import descent_work, refine_tables
 from ibnumba.kernels.lookups.worth import Loss
 from ibnumba.scenarios.bottleneck.problem import Problem
 from ibnumba.scenarios.bottleneck.side import Side
@@ -41,14 +41,14 @@ class Budget(NamedTuple):
 
 @dataclass(frozen=True)
 class Refinement:
-    """For `problems` whose own side information is ignored. Entropy may have a `price`, or a `limit` given the side."""
+    """For `problems` whose own side information is ignored. Entropy may have a `price`, or limits given the side."""
 
     problems: Sequence[Problem]
     loss: Loss
     contiguous: bool
     seed: int
     price: float = 0.0
-    limit: float = np.inf
+    capacities: Floats | None = None  # In bits, for each subset of the sensors by its bit mask.
 
     def best(self, starts: Sequence[Tables], side: Side, rough_side: Side, budget: Budget) -> tuple[Tables, float]:
         """The best tables found and their worth. They are no worse than any start that is within the limit."""
@@ -58,7 +58,7 @@ class Refinement:
         if rough_side is side and all(map(np.array_equal, atoms, bins)):
             return self._raced(starts, bins, side, budget, is_final=True)
         found, _ = self._raced(starts, atoms, rough_side, budget, is_final=False)
-        repairs = Budget(budget.redraws / 8 * (self.limit < np.inf), budget.work / 4)
+        repairs = Budget(budget.redraws / 8 * (self.capacities is not None), budget.work / 4)
         return self._raced([found, *starts], bins, side, repairs, is_final=True, most=1 + budget.work / 4)
 
     def intervals(self, side: Side) -> Ints:
@@ -66,7 +66,7 @@ class Refinement:
         seen, levels = self.problems[0].observation, self.problems[0].levels
         groups = seen.stretches(INTERVAL_PLACES, by_number=self.contiguous or seen.is_real)
         sensors = self._sensors([groups])
-        rules = self._rules(sensors, side)._replace(limit=(self.limit + side.entropy) * LN2 + SLACK)
+        rules = self._rules(sensors, side)
         return limited_intervals(sensors.joints[0], rules, min(levels, MAX_INTERVALS), ENTROPY_STEPS)[groups]
 
     def _raced(
@@ -124,9 +124,9 @@ class Refinement:
     def _rules(self, sensors: Sensors, side: Side) -> Rules:
         is_real = all(problem.observation.is_real for problem in self.problems)
         moves = EDGE_MOVES if is_real else NO_MOVES
-        if self.contiguous or self.limit < np.inf:
+        if self.contiguous or self.capacities is not None:
             moves = EDGE_MOVES
         if sensors.bins.max() <= FEW_BINS and not self.contiguous:
             moves = ALL_MOVES
-        limit = (self.limit + side.entropy) * LN2
-        return Rules(side.target.prior, side.table, self.loss, self.price, limit, self.contiguous, moves)
+        capacities = np.empty(0) if self.capacities is None else self.capacities * LN2
+        return Rules(side.target.prior, side.table, self.loss, self.price, capacities, self.contiguous, moves)

@@ -58,7 +58,7 @@ class Observation:
     @functools.cached_property
     def mass(self) -> Floats:
         """p(y)."""
-        return self.joint.sum(axis=0)  # type: ignore[no-any-return]
+        return np.asarray(self.joint.sum(axis=0))
 
     @functools.cached_property
     def posterior(self) -> Floats:

@@ -1,7 +1,7 @@
 """The options that all bottleneck drivers share."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -39,6 +39,9 @@ class Options:
             raise ValueError(f"solver='paper' does not handle {unserved}; use the default solver")
         settings = SOLVERS[solver].overridden(tol, max_iterations, rng, effort)
         return cls(deterministic, contiguous, solver, clustering, settings)
+
+    def with_effort(self, effort: float) -> Self:
+        return replace(self, settings=replace(self.settings, effort=effort))
 
     def check(self, edges: Iterable[Floats | None], links: bool = False) -> None:
         """Refuse the channels and links that these options cannot serve."""

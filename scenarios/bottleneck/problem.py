@@ -21,7 +21,7 @@ class Goal(NamedTuple):
 
     capacity: float | None = None
     beta: float | None = None
-    is_last: bool = True  # Else later sensors build on this one, and a tie goes to the least entropy.
+    is_shared: bool = False  # With other sensors, whose designs need time too.
 
     def merit(self, relevance: float, rate: float) -> float:
         """What a solver maximises."""

@@ -101,7 +101,9 @@ class Side:
         if self.outer.shape[1] <= per_call(work):
             return expected_log_joint(prior, groups, self.outer, self.inner, output)
         parts = (self.outer[:, batch].copy() for batch in batches(self.outer.shape[1], work))
-        return np.sum([expected_log_joint(prior, groups, part, self.inner, output) for part in parts], axis=0)  # type: ignore[no-any-return]
+        return np.asarray(
+            np.sum([expected_log_joint(prior, groups, part, self.inner, output) for part in parts], axis=0)
+        )
 
     def joined(self, output: Floats) -> Self:
         """S together with an output p(z|x). Its information is higher by I(X;Z|S), and its relevance by I(T;Z|S)."""

@@ -18,8 +18,6 @@ from ibnumba.scenarios.models.quantizer import Quantizer
 
 LEAST_CAPACITY = 1e-11
 SHARP_BETA, SHARP_BITS = 0.04, 0.35  # Below either beta or H(Z|Y), a quantizer is nearly deterministic.
-CLEAN_SHARE = 0.97  # Of the rate that tells of the state, in a reading that counts as clean.
-TIE = 2e-3  # The bits of relevance that are given up for a bit less entropy, for the sake of later sensors.
 CHALLENGE_EFFORT = 0.25
 
 
@@ -80,33 +78,21 @@ def random_solutions(
     solutions = soft.solve(problem, goals, options.settings, starts)
     for i, (goal, found) in enumerate(zip(goals, solutions, strict=True)):
         if found.beta == 0 or (not alone and _is_sharp(problem, found)):
-            rivals = [found, *_challengers(problem, goal, options, found, starts.shape[2], alone)]
-            solutions[i] = max(reversed(rivals), key=lambda each: _standing(problem, goal, each))
+            rival = _challenger(problem, goal, options, found, starts.shape[2], alone)
+            own, other = (goal.merit(*problem.score(each.quantizer)) for each in (found, rival))
+            solutions[i] = rival if other > own + (-ROUNDING if rival.quantizer.deterministic else ROUNDING) else found
     return solutions
 
 
-def _challengers(
-    problem: Problem, goal: Goal, options: Options, found: Solution, levels: int, alone: bool
-) -> Iterator[Solution]:
-    """The best lookup table, and on a clean reading the best one within the capacity; softened where that may gain."""
-    settings = replace(options.settings, effort=options.settings.effort * (CHALLENGE_EFFORT if found.beta else 1))
-    quick, capacity = replace(options, settings=settings), goal.capacity or -1.0
-    tables = [hard.solve(problem, Goal(), quick, [labels_of(found.quantizer)], alone=alone)]
-    if problem.score(tables[0].quantizer)[1] <= capacity:
-        yield tables[0]
-        return
-    if not alone and goal.capacity is not None and found.history[-1] >= CLEAN_SHARE * capacity:
-        tables.append(hard.within(problem, capacity, quick, [tables[0].quantizer.labels]))
-        yield tables[1]._replace(beta=found.beta)
-    for table in tables:
-        yield from soft.solve(
-            problem, [goal], settings, table_of(table.quantizer, problem.observation, levels)[None, None]
-        )
-
-
-def _standing(problem: Problem, goal: Goal, solution: Solution) -> float:
-    merit = goal.merit(*problem.score(solution.quantizer)) + ROUNDING * solution.quantizer.deterministic
-    return merit if goal.is_last else merit - TIE * problem.observation.output(solution.quantizer).entropy
+def _challenger(problem: Problem, goal: Goal, options: Options, found: Solution, levels: int, alone: bool) -> Solution:
+    """The best lookup table, softened if it needs too much rate."""
+    quick = options.with_effort(options.settings.effort * (CHALLENGE_EFFORT if found.beta else 1))
+    table = hard.solve(problem, Goal(), quick, [labels_of(found.quantizer)], alone=alone)
+    if goal.capacity is not None and problem.score(table.quantizer)[1] <= goal.capacity:
+        return table
+    return soft.solve(
+        problem, [goal], options.settings, table_of(table.quantizer, problem.observation, levels)[None, None]
+    )[0]
 
 
 def _products(problem: Problem, goal: Goal, options: Options) -> Iterator[Quantizer]:
@@ -126,7 +112,7 @@ def labels_of(quantizer: Quantizer) -> Ints:
 
 
 def _is_sharp(problem: Problem, found: Solution) -> bool:
-    if found.beta <= SHARP_BETA or found.beta >= CLEAN_SHARE:
+    if found.beta <= SHARP_BETA:
         return True
     return conditional_entropy(problem.observation.mass, found.quantizer.pmf) <= SHARP_BITS
 

@@ -18,6 +18,11 @@ class Record:
             if isinstance(value, np.ndarray):
                 value.setflags(write=False)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Copies and pickles get new arrays, which NumPy makes writable."""
+        self._set(**state)
+        self.__post_init__()
+
     def _set(self, **fields: object) -> None:
         vars(self).update(fields)
 

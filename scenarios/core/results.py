@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from ibnumba.scenarios.core import storage
 from ibnumba.scenarios.core.records import Record
@@ -21,14 +22,36 @@ class Result(Record):
     def __repr__(self) -> str:
         return self._describe()
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw on `ax`, or on a new figure, and return the axes."""
+    def plot(self, ax: Axes | None = None, *, label: str | None = None, **style: Any) -> Axes:
+        """Draw the result.
+
+        Args:
+            ax: where to draw; by default on a new figure.
+            label: its name in the legend, or the title of a picture that has no line.
+            style: options of Matplotlib's lines, such as `color`, `linestyle` and `marker`.
+
+        Returns:
+            The axes.
+
+        Example:
+            >>> curve = ib.ScalarIB([[0.4, 0.1], [0.1, 0.4]], levels=2).curve([0, 0.5, 1])
+            >>> curve.plot(label="two levels", color="black").lines[0].get_label()
+            'two levels'
+        """
         ax = given_or_new(ax)
-        self._draw(ax)
+        with styled(ax, label, style):
+            self._draw(ax)
         return ax
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a JSON file that `ibnumba.load` reads back exactly."""
+        """Write a JSON file that `ibnumba.load` reads back exactly.
+
+        Args:
+            path: the file. It is replaced in one step, so a failure leaves an older one whole.
+
+        Example:
+            >>> ib.ScalarIB([[0.4, 0.1], [0.1, 0.4]], levels=2).run().save("design.json")
+        """
         storage.write(self, path)
 
     def _describe(self) -> str:
@@ -44,6 +67,24 @@ def given_or_new(ax: Axes | None) -> Axes:
 
         _, ax = pyplot.subplots(layout="constrained")
     return ax
+
+
+@contextmanager
+def styled(ax: Axes, label: str | None, style: dict[str, Any]) -> Iterator[None]:
+    """Give the lines drawn within the block this style, and the first of them the label."""
+    before = len(ax.lines)
+    yield
+    lines = [line for line in ax.lines[before:] if len(line.get_xydata())]  # type: ignore[arg-type]
+    for line in lines:
+        try:
+            line.set(**style)
+        except AttributeError as error:
+            raise ValueError(f"plot takes label and the options of a Matplotlib line; {error}") from None
+    if label is not None and lines:
+        lines[0].set_label(label)
+        ax.legend()
+    elif label is not None:
+        ax.set_title(label)
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, whole: bool = False) -> str:

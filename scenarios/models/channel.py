@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-import math
-from typing import Protocol, Self
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.kernels.gaussian import bin_masses
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.records import Record
 from ibnumba.scenarios.models.bins import checked_edges
+from ibnumba.scenarios.models.grids import Grid
+from ibnumba.scenarios.models.laws import AdditiveLaw, Distribution, GaussianLaw, Law, Noise, table_of
 from ibnumba.scenarios.models.source import Source
 
-MARGIN_SIGMAS = 4
-MARGIN_MASS = math.erfc(MARGIN_SIGMAS / math.sqrt(2)) / 2
-
-
-class NoiseLaw(Protocol):
-    """A continuous SciPy distribution of either generation."""
-
-    def cdf(self, x: Floats, /) -> Floats: ...
+MAX_DECIBELS = 300
 
 
 class Channel(Record):
@@ -33,6 +27,10 @@ class Channel(Record):
         edges: the bins - 1 rising boundaries between bins, in the reading's units; the end bins are unbounded.
             For complex readings, one row for each part, and the imaginary part runs fastest through the bins.
             Without edges, a reading is a bin index.
+
+    Example:
+        >>> ib.Channel([[0.9, 0.1], [0.2, 0.8]], edges=[0.5])
+        Channel(2 states, 2 bins)
     """
 
     pmf: Floats
@@ -47,72 +45,113 @@ class Channel(Record):
 
     @property
     def bins(self) -> int:
+        """Their number; for complex readings, that of the cells."""
         return int(self.pmf.shape[1])
 
     @classmethod
-    def awgn(cls, source: Source, snr_db: float, *, bins: int = 64, edges: ArrayLike | None = None) -> Self:
-        """Y = X + Gaussian noise, at a ratio `snr_db` of signal variance to noise variance.
+    def awgn(
+        cls, source: Source, snr_db: ArrayLike, *, gain: complex = 1, bins: int | None = None,
+        edges: ArrayLike | None = None,
+    ) -> Self:  # fmt: skip
+        """Y = gain X + Gaussian noise, which is circular if the reading is complex.
 
-        Equal `bins` span the source's range and 4 sigma more on each side, unless `edges` gives others.
-        A complex source gets circular noise and `bins` by `bins` cells.
+        Args:
+            source: with real or complex points.
+            snr_db: the variance of X over that of the noise, before the gain: one number, or one for each state.
+            gain: real or complex.
+            bins: the number of equal bins, on each part, across the range and 4 sigma more on each side. By default
+                there are 64, or as many more as the noise needs.
+            edges: in place of `bins`, the inner boundaries. For complex readings, one list serves both parts; two
+                rows, or complex numbers, give each part its own.
+
+        Returns:
+            The channel, with the density integrated over each bin and the tails in the end bins.
+
+        Example:
+            >>> ib.Channel.awgn(ib.Source.ask(2), snr_db=0, edges=[0]).pmf.round(3)
+            array([[0.841, 0.159],
+                   [0.159, 0.841]])
         """
-        parts = _coordinates(source)
-        snr = 10 ** (checks.number("snr_db", snr_db, low=-300, high=300) / 10)
-        sigma = math.sqrt(source.variance / snr / len(parts))
-        if not 0 < sigma < math.inf:
-            raise ValueError("source has no finite, positive variance, so snr_db sets no noise; use Channel.additive")
-        grids = _grids(parts, -MARGIN_SIGMAS * sigma, MARGIN_SIGMAS * sigma, bins, edges)
-        return cls._from_parts([bin_masses(part, sigma, grid) for part, grid in zip(parts, grids, strict=True)], grids)
-
-    @classmethod
-    def additive(cls, source: Source, noise: NoiseLaw, *, bins: int = 64, edges: ArrayLike | None = None) -> Self:
-        """Y = X + noise of a continuous SciPy law, such as `scipy.stats.laplace(scale=0.3)`.
-
-        Equal `bins` span the source's range, widened to the noise's quantiles at a Gaussian's 4 sigma but by at most
-        4 interquartile ranges, so that heavy tails do not take all the bins. A complex source gets this noise on each
-        part.
-        """
-        parts = _coordinates(source)
-        quantile = getattr(noise, "ppf", None) or getattr(noise, "icdf", None)
-        survival = getattr(noise, "sf", None) or getattr(noise, "ccdf", None)
-        if quantile is None or survival is None or getattr(noise, "shapes", None):
+        means, decibels = _means(source, gain), checks.finite_array("snr_db", snr_db, ndim=(0, 1))
+        if decibels.ndim and len(decibels) != source.states:
             raise ValueError(
-                "noise must be a SciPy distribution with its parameters, such as scipy.stats.laplace(scale=0.3)"
+                f"snr_db has {len(decibels)} entries; give one, or one for each of the {source.states} states"
             )
-        quantiles = quantile(np.array([MARGIN_MASS, 0.25, 0.5, 0.75, 1 - MARGIN_MASS]))
-        lowest, lower, median, upper, highest = checks.finite_array("noise's quantiles", quantiles, ndim=1)
-        reach = MARGIN_SIGMAS * (upper - lower) or math.inf
-        grids = _grids(parts, max(lowest, median - reach), min(highest, median + reach), bins, edges)
-        tables = []
-        for part, grid in zip(parts, grids, strict=True):
-            offsets = grid - part[:, None]
-            below = np.diff(noise.cdf(offsets), prepend=0, append=1)
-            above = -np.diff(survival(offsets), prepend=1, append=0)
-            in_upper_tail = np.column_stack([np.zeros(len(part), dtype=bool), offsets > median])
-            tables.append(np.maximum(np.where(in_upper_tail, above, below), 0))
-        return cls._from_parts(tables, grids)
+        checks.number(
+            "snr_db", snr_db if decibels.ndim == 0 else np.abs(decibels).max(), low=-MAX_DECIBELS, high=MAX_DECIBELS
+        )
+        sigmas = np.sqrt(source.variance / 10 ** (decibels.reshape(-1, 1) / 10) / (1 + np.iscomplexobj(means)))
+        if not (sigmas.min() > 0 and sigmas.max() < np.inf):
+            raise ValueError("source has no finite, positive variance, so snr_db sets no noise; use Channel.additive")
+        weights = np.ones(means.shape)
+        return cls._of(GaussianLaw(means, sigmas * weights, weights), Grid.checked(bins, edges))
 
     @classmethod
-    def _from_parts(cls, tables: list[Floats], grids: list[Floats]) -> Self:
-        if len(tables) == 1:
-            return cls(tables[0], edges=grids[0])
-        real, imaginary = tables
-        return cls((real[:, :, None] * imaginary[:, None, :]).reshape(len(real), -1), edges=np.stack(grids))
+    def additive(
+        cls, source: Source, noise: Distribution | Sequence[Distribution], *, gain: complex = 1,
+        bins: int | None = None, edges: ArrayLike | None = None,
+    ) -> Self:  # fmt: skip
+        """Y = gain X + noise of a SciPy law, continuous or discrete. A complex reading gets it on each part.
+
+        Args:
+            source: with real or complex points.
+            noise: such as `scipy.stats.laplace(scale=0.3)`; or a list with one law for each state.
+            gain, bins, edges: as for `awgn`. The bins reach the noise's quantiles at a Gaussian's 4 sigma, but at most
+                4 interquartile ranges. With discrete noise, each possible reading gets its own bin by default.
+
+        Returns:
+            The channel.
+
+        Example:
+            >>> from scipy import stats
+            >>> ib.Channel.additive(ib.Source([0.5, 0.5], points=[0, 1]), stats.bernoulli(0.25)).pmf
+            array([[0.75, 0.25, 0.  ],
+                   [0.  , 0.75, 0.25]])
+        """
+        means, laws = _means(source, gain), noise if isinstance(noise, Sequence) else [noise]
+        if len(laws) not in (1, source.states):
+            raise ValueError(f"noise has {len(laws)} laws; give one, or one for each of the {source.states} states")
+        return cls._of(AdditiveLaw(means, [Noise("noise", law) for law in laws]), Grid.checked(bins, edges))
+
+    @classmethod
+    def _of(cls, law: Law, grid: Grid, prior: Floats | None = None) -> Self:
+        edges = grid.edges_for(law, prior)
+        channel = cls(table_of(law, edges), edges=edges)
+        channel._set(_origin=(law, grid))
+        return channel
+
+    @property
+    def _law(self) -> Law | None:
+        """That of the continuous reading, if it is known."""
+        return vars(self).get("_origin", [None])[0]  # type: ignore[no-any-return]
+
+    @property
+    def _grid(self) -> Grid:
+        return vars(self)["_origin"][1]  # type: ignore[no-any-return]
+
+    def _fields(self) -> dict[str, Any]:
+        """A Gaussian law is saved too. A SciPy law is code, which no file holds."""
+        return super()._fields() | (vars(self._law) if isinstance(self._law, GaussianLaw) else {})
+
+    @classmethod
+    def _from_fields(cls, fields: dict[str, Any]) -> Self:
+        channel = cls(fields.pop("pmf"), edges=fields.pop("edges"))
+        if fields:
+            law = GaussianLaw(**fields)
+            if {np.shape(each) for each in fields.values()} != {(len(channel.pmf), law.means.shape[1])}:
+                raise ValueError("a channel's law does not fit its table")
+            channel._set(_origin=(law, Grid(edges=channel.edges)))
+        return channel
 
 
-def _coordinates(source: Source) -> list[Floats]:
+def checked_gain(name: str, gain: object) -> complex:
+    if isinstance(gain, complex | np.complexfloating) and gain.imag:
+        return complex(checks.number(name, gain.real), checks.number(name, gain.imag))
+    return checks.number(name, gain.real if isinstance(gain, complex | np.complexfloating) else gain)
+
+
+def _means(source: Source, gain: complex) -> NDArray[Any]:
     checks.instance("source", source, Source)
-    points = source.points
-    if points is None or points.ndim != 1:
+    if source.points is None or source.points.ndim != 1:
         raise ValueError("source needs real or complex points; give them as Source(pmf, points=...)")
-    return [points.real.copy(), points.imag.copy()] if points.dtype.kind == "c" else [points]
-
-
-def _grids(parts: list[Floats], below: float, above: float, bins: int, edges: ArrayLike | None) -> list[Floats]:
-    given = None if edges is None else checks.rising("edges", edges)
-    bins = checks.count("bins", bins) if given is None else len(given) + 1
-    checks.table_size("bins", len(parts[0]) * bins ** len(parts))
-    if given is not None:
-        return [given] * len(parts)
-    spans = [(part.min() + below, part.max() + above) for part in parts]
-    return [(low + high) / 2 + (high - low) / bins * (np.arange(1, bins) - bins / 2) for low, high in spans]
+    return np.asarray(checked_gain("gain", gain) * source.points[:, None])

@@ -4,6 +4,8 @@ import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.models.channel import Channel
+from ibnumba.scenarios.models.grids import Grid
 from ibnumba.scenarios.models.quantizer import Quantizer
 
 
@@ -50,3 +52,19 @@ def _middles(edges: Floats) -> Floats:
     return np.concatenate(
         [[np.nextafter(edges[0] - margin, -np.inf)], edges[:-1] / 2 + edges[1:] / 2, edges[-1:] + margin]
     )
+
+
+def channel_for(quantizer: Quantizer, channel: Channel) -> Channel:
+    """The channel with an edge at each of the quantizer's thresholds, as far as its noise law is known."""
+    own, edges, law = quantizer.edges, channel.edges, channel._law
+    if own is None or edges is None or law is None or own.ndim != edges.ndim:
+        return channel
+    own = quantizer.thresholds if quantizer.deterministic and own.ndim == 1 else own
+    rows = zip(*np.atleast_2d(own, edges), strict=True)
+    strays = [
+        row[~np.isclose(row[:, None], grid, rtol=1e-12, atol=1e-12 * np.ptp(grid)).any(axis=1)] if len(grid) else row
+        for row, grid in rows
+    ]
+    if not any(map(len, strays)):
+        return channel
+    return Channel._of(law, Grid(edges=np.union1d(edges, strays[0]) if own.ndim == 1 else own))

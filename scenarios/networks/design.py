@@ -4,39 +4,40 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ibnumba.kernels.arrays import Floats
+from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.scenarios.core import checks
-from ibnumba.scenarios.core.progress import Progress, track
 from ibnumba.scenarios.core.results import text_table
 from ibnumba.scenarios.models.drawing import draw_quantizers
 from ibnumba.scenarios.models.encoders import Mappings
 from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.sensor import Sensor
-from ibnumba.scenarios.models.source import state_names
+from ibnumba.scenarios.networks.prefix import MAX_EXACT_OUTCOMES, has_at_most
 from ibnumba.scenarios.receivers.bayes import BayesReceiver
-from ibnumba.scenarios.receivers.deployment import Deployable
-from ibnumba.scenarios.receivers.score import Batch, Score, score_of
+from ibnumba.scenarios.receivers.modelled import Modelled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_DRAWN_SENSORS = 12
-MAX_SIMULATED_ROWS = 10**10
+RISKS = {"error": "Error probability", "squared": "Mean squared error", "cost": "Expected cost"}
 
 
-class NetworkDesign(Deployable):
+class NetworkDesign(Modelled):
     """A quantizer for each sensor. Figures are in bits, and indexed as the sensors are, whatever `order` is.
 
     Attributes:
-        method: "greedy", "independent", "joint", or "given" for quantizers that were only evaluated.
+        method: "greedy", "independent", "joint", "minimum-risk", or "given" for quantizers that were only evaluated.
+        network: the one that the figures are for.
+        quantizers: one for each sensor.
         order: the order in which the sensors were designed and are decoded.
-        relevance: I(X; Z_1..Z_M) if it could be enumerated, else its guaranteed lower bound.
+        relevance: I(target; Z_1..Z_M | side) if it could be enumerated, else its guaranteed lower bound.
         relevance_bounds: a guaranteed (low, high); equal when exact. Otherwise the rates are upper bounds.
         max_loss: the width that the bounds were to stay within, if any.
         rates: what the capacities limit: I(Y_m; Z_m | earlier outputs), which presumes ideal Wyner-Ziv coding;
@@ -46,7 +47,16 @@ class NetworkDesign(Deployable):
         side_levels: the size of the side alphabet that each sensor was designed with.
         side_relevances: I(X; Z*) of that side information.
         schedule: pairs of a decoding order and its share of the time.
-        history: the relevance after each sensor of `order`, or, in a joint design, after each stage.
+        history: the relevance after each sensor of `order`, or, in a joint design, after each stage; in a design
+            for another loss, the risk of its start and its own.
+        converged: whether every descent that led here did.
+        loss: "error", "squared" or "cost" if the design is for that; else None.
+
+    Example:
+        >>> source = ib.Source.ask(4)
+        >>> design = ib.GreedyIB(ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 8), 4, capacity=0.5)] * 5)).run()
+        >>> round(design.relevance, 4), design.rates.round(4).tolist()
+        (1.5168, [0.5, 0.5, 0.5, 0.5, 0.5])
     """
 
     method: str
@@ -63,21 +73,24 @@ class NetworkDesign(Deployable):
     schedule: tuple[tuple[tuple[int, ...], float], ...]
     converged: bool
     history: Floats
+    loss: str | None = None
 
-    def simulate(self, rows: int = 100_000, *, rng: checks.Seed = None, progress: Progress = True) -> Score:
-        """The receiver's figures on rows drawn from the network's model, noisy links included."""
-        rows, source = checks.count("rows", rows, low=2, high=MAX_SIMULATED_ROWS), self.network.source
-        generator, channels = np.random.default_rng(checks.seed(rng)), Mappings(self._receiver.tables)
-        prior, target, wanted = Mappings([source.pmf[None]]), self.network.target, self.network.wanted
+    def _drawn(self, rows: int, generator: np.random.Generator) -> tuple[Ints, Ints]:
+        (prior, channels), target = self._samplers, self.network.target
+        states = prior.replace(np.zeros((rows, 1), np.int64), generator)
+        received = channels.replace(states.repeat(len(self._names), axis=1), generator)
+        return states[:, 0] if target is None else target[states[:, 0]], received
 
-        def batch(size: int) -> Batch:
-            states = prior.replace(np.zeros((size, 1), np.int64), generator)
-            received = channels.replace(states.repeat(len(self._names), axis=1), generator)
-            return self._batch(states[:, 0] if target is None else target[states[:, 0]], received)
+    def _joints(self) -> Iterator[Floats] | None:
+        if self.relevance_bounds[0] < self.relevance_bounds[1] or not has_at_most(
+            MAX_EXACT_OUTCOMES, self.network._symbols
+        ):
+            return None
+        return self._receiver.joints()
 
-        firsts = range(0, rows, self._batch_rows)
-        sizes = (min(self._batch_rows, rows - first) for first in track(firsts, len(firsts), "batch", progress))
-        return score_of(map(batch, sizes), wanted.pmf, state_names(wanted))
+    @functools.cached_property
+    def _samplers(self) -> tuple[Mappings, Mappings]:
+        return Mappings([self.network.source.pmf[None]]), Mappings(self._receiver.tables)
 
     @functools.cached_property
     def _receiver(self) -> BayesReceiver:
@@ -127,6 +140,8 @@ class NetworkDesign(Deployable):
             for m in self.order
         )  # fmt: skip
         lines.append(text_table(["sensor", "levels", "capacity", "rate", "entropy", "beta"], rows))
+        if self.loss is not None:
+            lines.append(f"{RISKS[self.loss]}: {self.history[-1]:.6g}")
         if self.network.total_capacity is not None:
             lines.append(f"The rates sum to {self.rates.sum():.4f} of a shared {self.network.total_capacity:g} bit.")
         for order, share in self.schedule if len(self.schedule) > 1 else ():
@@ -139,4 +154,17 @@ class NetworkDesign(Deployable):
 
     def _draw(self, ax: Axes) -> None:
         shown = self.order[:: -(-len(self.order) // MAX_DRAWN_SENSORS)][::-1]
-        draw_quantizers(ax, [self.quantizers[m] for m in shown], [self.network.names[m] for m in shown])
+        points = [_constellation(self.network, m) for m in shown]
+        draw_quantizers(ax, [self.quantizers[m] for m in shown], [self.network.names[m] for m in shown], points)
+
+
+def _constellation(network: Network, m: int) -> NDArray[Any] | None:
+    """Where sensor m sees each target on average."""
+    law, prior = network.sensors[m].channel._law, network.source.pmf
+    if law is None:
+        return network.wanted.points
+    means = (law.weights * law.means).sum(axis=1)
+    if network.target is None:
+        return np.asarray(means)
+    members = np.equal.outer(np.arange(network.wanted.states), network.target) * prior
+    return np.asarray(members @ means / np.maximum(network.wanted.pmf, 1e-300))

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ from ibnumba.scenarios.bottleneck.solver import checked_beta, solve
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.progress import Progress, track
 from ibnumba.scenarios.models.channel import Channel
-from ibnumba.scenarios.models.fitting import on_bins
+from ibnumba.scenarios.models.fitting import channel_for, on_bins
 from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.networks.prefix import Compression, Prefix
@@ -66,25 +66,25 @@ class Designer:
         sensor = self.network.sensors[m]
         return Problem(self.observations[m], side or self.own_side, sensor.levels, sensor.link)
 
-    def goal(self, m: int, is_last: bool = True) -> Goal:
-        sensor = self.network.sensors[m]
+    def goal(self, m: int) -> Goal:
+        sensor, is_shared = self.network.sensors[m], len(self.network.sensors) > 1
         if self.betas is None or sensor.link is not None:
-            return Goal(sensor.capacity, None, is_last)
-        return Goal(None, self.betas[m], is_last)
+            return Goal(sensor.capacity, None, is_shared)
+        return Goal(None, self.betas[m], is_shared)
 
     def output(self, m: int, quantizer: Quantizer) -> Output:
         return self.observations[m].output(quantizer, self.network.sensors[m].link)
 
-    def solve(self, m: int, side: Side, hint: Quantizer | None = None, is_last: bool = True) -> Solution:
+    def solve(self, m: int, side: Side, hint: Quantizer | None = None) -> Solution:
         init = None if self.init is None else self.init[m]
-        return solve(self.problem(m, side), self.goal(m, is_last), self.options, init=init, hint=hint)
+        return solve(self.problem(m, side), self.goal(m), self.options, init=init, hint=hint)
 
     def extended(self, prefix: Prefix, m: int, solution: Solution | None = None) -> Prefix:
         """The prefix and then sensor m, which is designed for it unless a `solution` is given."""
         if solution is None:
             last = prefix.last
             hint = last.solution.quantizer if last is not None and self.kinds[last.sensor] == self.kinds[m] else None
-            solution = self.solve(m, prefix.side, hint, prefix.left == 1)
+            solution = self.solve(m, prefix.side, hint)
         return prefix.then(m, solution, self.output(m, solution.quantizer))
 
     def in_order(self, order: Sequence[int], progress: Progress = False, prefix: Prefix | None = None) -> Prefix:
@@ -107,12 +107,29 @@ def checked_designer(
 
 def checked_quantizers(name: str, network: Network, quantizers: Sequence[Quantizer]) -> list[Quantizer]:
     """One quantizer for each sensor, on that sensor's bins."""
-    if not isinstance(quantizers, Sequence) or len(quantizers) != len(network.sensors):
-        raise ValueError(f"{name} must be a list of {len(network.sensors)} quantizers, one for each sensor")
+    _check_list(name, network, quantizers)
     return [
         on_bins(f"{name}[{m}]", quantizer, sensor.channel.bins, sensor.channel.edges, sensor.levels)
         for m, (sensor, quantizer) in enumerate(zip(network.sensors, quantizers, strict=True))
     ]
+
+
+def where_they_are(network: Network, quantizers: Sequence[Quantizer]) -> tuple[Network, list[Quantizer]]:
+    """A user's quantizers for scoring, with the network on bins that have their thresholds as edges."""
+    _check_list("quantizers", network, quantizers)
+    pairs = [(quantizer, sensor.channel) for quantizer, sensor in zip(quantizers, network.sensors, strict=True)]
+    channels = {pair: channel_for(*pair) for pair in dict.fromkeys(pairs)}
+    if any(new is not old for (_, old), new in channels.items()):
+        sensors = (replace(sensor, channel=channels[pair]) for sensor, pair in zip(network.sensors, pairs, strict=True))
+        network = replace(network, sensors=tuple(sensors))
+    return network, checked_quantizers("quantizers", network, quantizers)
+
+
+def _check_list(name: str, network: Network, quantizers: Sequence[Quantizer]) -> None:
+    if not isinstance(quantizers, Sequence) or len(quantizers) != len(network.sensors):
+        raise ValueError(f"{name} must be a list of {len(network.sensors)} quantizers, one for each sensor")
+    for m, quantizer in enumerate(quantizers):
+        checks.instance(f"{name}[{m}]", quantizer, Quantizer)
 
 
 def checked_order(order: Iterable[int] | None, sensors: int) -> tuple[int, ...]:

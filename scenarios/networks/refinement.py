@@ -4,17 +4,18 @@ Where the outcomes are too many, blocks of a few sensors take turns. All the oth
 outputs before a block and those after it are each compressed once, and joined.
 """
 
-import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ibnumba.kernels.arrays import Ints
+from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.lookups.worth import Loss
 from ibnumba.scenarios.bottleneck.lookups import Budget, Refinement, Tables
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.core.progress import Progress, track
 from ibnumba.scenarios.networks.designer import Designer
+from ibnumba.scenarios.networks.prefix import has_at_most
 
 BUDGET = Budget(3000, 1.5e9)
 MAX_WHOLE_ENTRIES = 2**17  # States times outcomes, to refine all sensors at once.
@@ -23,12 +24,20 @@ SIDE_LEVELS = 64
 ROUNDS = 3
 
 
-def refined(designer: Designer, starts: Sequence[Tables], loss: Loss, progress: Progress = False) -> Tables:
-    """The best tables found. In blocks, only the first start is refined."""
+def refined(
+    designer: Designer,
+    starts: Sequence[Tables],
+    loss: Loss,
+    progress: Progress = False,
+    capacities: Floats | None = None,
+) -> Tables:
+    """The best tables found. In blocks, only the first start is refined, and the subsets' `capacities` are ignored."""
     settings, side, sensors = designer.options.settings, designer.own_side, designer.network.sensors
     budget = Budget(*(settings.effort * each for each in BUDGET))
-    if len(side.inner) * side.sketch.size * math.prod(sensor.symbols for sensor in sensors) <= MAX_WHOLE_ENTRIES:
-        return _refinement(designer, range(len(sensors)), loss, 0).best(starts, side, side.sketch, budget)[0]
+    if is_refined_whole(designer):
+        return replace(_refinement(designer, range(len(sensors)), loss, 0), capacities=capacities).best(
+            starts, side, side.sketch, budget
+        )[0]
     tables, rng = list(starts[0]), np.random.default_rng(settings.seed)
     for turn in track(range(ROUNDS), ROUNDS, "round", progress):
         blocks = list(_blocks(designer, rng.permutation(len(sensors)).tolist()))
@@ -46,6 +55,11 @@ def refined(designer: Designer, starts: Sequence[Tables], loss: Loss, progress: 
                 tables[m] = labels
             before = _with_block(designer, before, block, tables)
     return tables
+
+
+def is_refined_whole(designer: Designer) -> bool:
+    side, symbols = designer.own_side, [sensor.symbols for sensor in designer.network.sensors]
+    return has_at_most(MAX_WHOLE_ENTRIES / len(side.inner) / side.sketch.size, symbols)
 
 
 def _refinement(designer: Designer, block: Sequence[int], loss: Loss, turn: int) -> Refinement:

@@ -22,7 +22,7 @@ from ibnumba.scenarios.core.information import conditional_entropy, settled, sta
 from ibnumba.scenarios.core.results import Result, text_table
 from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.quantizer import Quantizer
-from ibnumba.scenarios.networks.designer import Designer, checked_quantizers
+from ibnumba.scenarios.networks.designer import Designer, where_they_are
 from ibnumba.scenarios.networks.prefix import MAX_SCORED_OUTCOMES, has_at_most
 
 if TYPE_CHECKING:
@@ -141,7 +141,8 @@ def rate_region(network: Network, quantizers: Sequence[Quantizer]) -> RateRegion
             f"10^{np.log10(network._symbols).sum():.1f} outcomes, but its limit is {MAX_SENSORS} sensors and "
             f"{MAX_SCORED_OUTCOMES:,} outcomes; use evaluate, which scores one decoding order"
         )
-    quantizers, designer = checked_quantizers("quantizers", network, quantizers), Designer(network)
+    network, quantizers = where_they_are(network, quantizers)
+    designer = Designer(network)
     rates, relevance = subset_rates(designer, [designer.output(m, each) for m, each in enumerate(quantizers)])
     members, side = memberships(np.arange(1, len(rates)), len(quantizers)), designer.own_side
     return RateRegion(

@@ -15,7 +15,7 @@ from ibnumba.scenarios.core.progress import Progress, track
 from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.networks.design import NetworkDesign
-from ibnumba.scenarios.networks.designer import Designer, checked_order, checked_quantizers
+from ibnumba.scenarios.networks.designer import Designer, checked_order, where_they_are
 from ibnumba.scenarios.networks.prefix import MAX_SCORED_OUTCOMES, Compression, Prefix, has_at_most
 
 
@@ -76,7 +76,8 @@ def report(method: str, designer: Designer, prefix: Prefix, progress: Progress =
 def evaluate(
     network: Network, quantizers: Sequence[Quantizer], order: Sequence[int] | None, max_loss: float
 ) -> NetworkDesign:
-    solutions = [Solution.given(each) for each in checked_quantizers("quantizers", network, quantizers)]
+    network, quantizers = where_they_are(network, quantizers)
+    solutions = [Solution.given(each) for each in quantizers]
     designer, order = Designer(network), checked_order(order, len(network.sensors))
     return report(
         "given", designer, scored(designer, solutions, order, checks.number("max_loss", max_loss, low=0), True)

@@ -1,6 +1,7 @@
 """Bayes' rule on a model: p(state | z) ~ p(state) prod_m p(z_m | state), summed over the states of each target."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,10 +9,12 @@ from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.measured import fusion
 from ibnumba.kernels.tables import pool_columns
 from ibnumba.scenarios.core.batches import batches
-from ibnumba.scenarios.core.information import floored_log
+from ibnumba.scenarios.core.information import floored_log, product
 from ibnumba.scenarios.models.bins import starts_of
 from ibnumba.scenarios.models.source import Source
 from ibnumba.scenarios.receivers.receiver import Receiver
+
+JOINT_ENTRIES = 2**17
 
 
 class BayesReceiver(Receiver):
@@ -30,6 +33,16 @@ class BayesReceiver(Receiver):
         self.target, self.tables, self.wanted = target, tables, wanted
         self.log_prior, self.starts = floored_log(prior), starts_of(table.shape[1] for table in tables)
         self.logs = np.ascontiguousarray(floored_log(np.concatenate(tables, axis=1)).T)
+
+    def joints(self) -> Iterator[Floats]:
+        """p(target, outcome) in batches that cover all outcomes."""
+        inner, rest = np.exp(self.log_prior)[:, None], sorted(self.tables, key=lambda table: table.shape[1])
+        while rest and (inner.shape[1] == 1 or inner.size * rest[-1].shape[1] <= JOINT_ENTRIES):
+            inner = product(inner, rest.pop())
+        members = None if self.wanted is None else np.equal.outer(np.arange(self.target.states), self.wanted)
+        for columns in itertools.product(*(table.T for table in rest)):
+            shares = np.prod([np.ones(len(inner)), *columns], axis=0)
+            yield shares[:, None] * inner if members is None else members * shares @ inner
 
     def _posteriors(self, symbols: Ints) -> tuple[Floats, int]:
         if self.wanted is None:

@@ -16,6 +16,7 @@ from ibnumba.scenarios.networks.joint.descent import Descent, Program, step_work
 from ibnumba.scenarios.networks.joint.family import family_of, point_near, quantizers_at
 from ibnumba.scenarios.networks.prefix import FEWEST_LEVELS
 from ibnumba.scenarios.networks.region import subset_capacities, subset_rates
+from ibnumba.scenarios.networks.spare_levels import is_smooth
 
 HEATS = (Heat(None, 40), Heat(None, 40), Heat(3, 60), Heat(2, 60))
 FINALS = (Heat(1, 60),) * 60
@@ -25,7 +26,6 @@ JITTER = 0.05
 FEASIBLE_WITHIN = 1e-11
 LEAST_GAIN = 1e-7
 MAX_ROUNDS = 4
-SMOOTH_SHARE = 0.2
 
 
 class Candidate(NamedTuple):
@@ -47,11 +47,6 @@ def feasible(designer: Designer, solutions: Sequence[Solution], before: Candidat
     return Candidate(solutions, relevance, rates, (*(before.history if before else ()), relevance))
 
 
-def is_smooth(noise_rates: Sequence[float], rates: Sequence[float]) -> bool:
-    """Whether much of the rate describes noise. Then a descent finds the best design; else it is a puzzle of labels."""
-    return sum(noise_rates) >= SMOOTH_SHARE * sum(rates)
-
-
 def redesigned(designer: Designer, best: Candidate) -> Candidate:
     """Take one sensor out, and design it again with all the others as side information; go round while that gains.
 
@@ -64,15 +59,13 @@ def redesigned(designer: Designer, best: Candidate) -> Candidate:
         if idle > count:
             break
         own = best.solutions[m]
-        if own.beta > SHARP_BETA and is_smooth(
-            [designer.output(m, own.quantizer).noise_rate], [best.subset_rates[1 << m]]
-        ):
+        if own.beta > SHARP_BETA and is_smooth(designer.output(m, own.quantizer).noise_rate, best.subset_rates[1 << m]):
             continue
         for other in (other for other in range(count) if other != m):
             side = side.joined(designer.output(other, best.solutions[other].quantizer).table)
         spare = (capacities - best.subset_rates)[np.arange(len(capacities)) >> m & 1 == 1].min()
         problem = designer.problem(m, side.compressed(FEWEST_LEVELS, FEWEST_LEVELS))
-        goal = Goal(None if spare == np.inf else float(best.subset_rates[1 << m] + max(spare, 0)))
+        goal = Goal(None if spare == np.inf else float(best.subset_rates[1 << m] + max(spare, 0)), is_shared=True)
         found = solve(problem, goal, designer.options, hint=own.quantizer)
         # A lookup table is the simpler device, so it wins a tie.
         least_gain = -LEAST_GAIN if found.quantizer.deterministic > own.quantizer.deterministic else LEAST_GAIN

@@ -11,18 +11,15 @@ from ibnumba.scenarios.bottleneck.options import Options
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.curves import Curve
 from ibnumba.scenarios.core.progress import Progress
-from ibnumba.scenarios.core.racing import Settings
 from ibnumba.scenarios.models.network import MAX_LOSS, Network
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.networks.budgets import curve_over_totals
 from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.scenarios.networks.designer import Designer, checked_designer
 from ibnumba.scenarios.networks.joint.payload import best_payload
-from ibnumba.scenarios.networks.joint.search import JointSearch
+from ibnumba.scenarios.networks.joint.search import DESCENT, JointSearch
 from ibnumba.scenarios.networks.orders import whatever_the_listing
 from ibnumba.scenarios.networks.prefix import Compression
-
-DESCENT = Settings(1e-5, 2000)
 
 
 class JointIB:

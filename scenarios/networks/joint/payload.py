@@ -21,7 +21,7 @@ Bits = tuple[int, ...]
 def best_payload(designer: Designer, total_bits: int, design: Callable[[Designer], NetworkDesign]) -> NetworkDesign:
     """Give out the bits one by one; then move one at a time between sensors while a quick design gains."""
     sensors, settings = designer.network.sensors, designer.options.settings
-    quick = replace(designer.options, settings=replace(settings, effort=TRIAL_EFFORT * settings.effort))
+    quick = designer.options.with_effort(TRIAL_EFFORT * settings.effort)
     most = [(sensor.levels - 1).bit_length() for sensor in sensors]
     # A link carries all of its levels or nothing.
     units = [1 if sensor.link is None else max(bits, 1) for sensor, bits in zip(sensors, most, strict=True)]

@@ -1,11 +1,12 @@
 """The search for the best design of any network: greedy designs in some orders, then refinement."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ibnumba.kernels.arrays import Floats
 from ibnumba.scenarios.bottleneck.losses import log_loss
 from ibnumba.scenarios.bottleneck.problem import Solution
 from ibnumba.scenarios.bottleneck.products import product_of, splits
@@ -22,15 +23,18 @@ from ibnumba.scenarios.networks import orders
 from ibnumba.scenarios.networks.budgets import one_by_one, without_capacities
 from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.scenarios.networks.designer import Designer
-from ibnumba.scenarios.networks.joint.candidates import Candidate, descended, feasible, is_smooth, redesigned
+from ibnumba.scenarios.networks.joint.candidates import Candidate, descended, feasible, redesigned
 from ibnumba.scenarios.networks.joint.schedule import schedule_within
 from ibnumba.scenarios.networks.prefix import Prefix
-from ibnumba.scenarios.networks.refinement import refined
-from ibnumba.scenarios.networks.region import has_few_subsets
+from ibnumba.scenarios.networks.refinement import is_refined_whole, refined
+from ibnumba.scenarios.networks.region import has_few_subsets, subset_capacities
 from ibnumba.scenarios.networks.scoring import report, scored
+from ibnumba.scenarios.networks.spare_levels import has_smooth_design, or_with_fewer_levels
 
 MAX_SENSORS, MAX_OUTCOMES = 14, 4**10  # Up to here, time sharing is used.
+DESCENT = Settings(1e-5, 2000)
 MAX_ORDERS = 120
+MAX_LADDERS = 6  # Orders that are also tried with fewer levels.
 FINALISTS = 3
 BISECTIONS = 6
 
@@ -44,7 +48,7 @@ class JointSearch:
     progress: Progress = False
 
     def most_relevant(self) -> NetworkDesign:
-        if not self._may_bind:
+        if not may_bind_anywhere(self.designer):
             return self._unlimited()
         starts = self._greedy_designs()
         if not self._shares_time:
@@ -77,13 +81,6 @@ class JointSearch:
         return design if design.relevance >= relevance and design.rates.sum() < best.rates.sum() else best
 
     @property
-    def _may_bind(self) -> bool:
-        designer, total = self.designer, self.designer.network.total_capacity
-        if total is not None and total < sum(math.log2(sensor.levels) for sensor in designer.network.sensors):
-            return True
-        return any(may_bind(designer.problem(m), designer.goal(m)) for m in range(len(designer.observations)))
-
-    @property
     def _shares_time(self) -> bool:
         return has_few_subsets(self.designer.network, MAX_SENSORS, MAX_OUTCOMES)
 
@@ -94,9 +91,7 @@ class JointSearch:
         starts = orders.by_relevance(
             [*starts, *(self._scored(each) for each in rivals if all(map(designer.options.allows, each)))]
         )
-        tables = [[labels_of(each.quantizer) for each in _solutions(start)] for start in starts]
-        found = refined(designer, tables, log_loss(designer.own_side.target), self.progress)
-        final = self._scored([designer.problem(m).quantizer(labels) for m, labels in enumerate(found)])
+        final = self._scored(self._refined([each.quantizer for each in _solutions(start)] for start in starts))
         design = report("joint", designer, max(final, starts[0], key=lambda each: each.relevance))
         return replace(design, history=np.array([starts[0].relevance, design.relevance]))
 
@@ -106,12 +101,12 @@ class JointSearch:
     def _greedy_designs(self) -> list[Prefix]:
         """Best first. A descent smooths the order away, unless the quantizers are nearly deterministic."""
         designer, found = one_by_one(self.designer, self.designer.network), self._sorted_designs()
-        noise_rates, rates = zip(*((entry.output.noise_rate, entry.rate) for entry in found[0].entries), strict=True)
-        if self._shares_time and is_smooth(noise_rates, rates):
-            return found
-        if orders.has_few_orders(designer.kinds, MAX_ORDERS * self.settings.effort):
-            return orders.by_relevance(orders.in_every_order(designer, self.progress))
-        return [orders.improved(designer, found[0]), *found]
+        if not (self._shares_time and has_smooth_design(found[0])):
+            if orders.has_few_orders(designer.kinds, MAX_ORDERS * self.settings.effort):
+                found = orders.by_relevance(orders.in_every_order(designer, self.progress))
+            else:
+                found = [orders.improved(designer, found[0]), *found]
+        return orders.by_relevance(or_with_fewer_levels(designer, each) for each in found[:MAX_LADDERS])
 
     def _best_in_order(self, starts: list[Prefix]) -> NetworkDesign:
         network, best = self.designer.network, report("joint", self.designer, starts[0])
@@ -128,11 +123,20 @@ class JointSearch:
         given = [*map(_solutions, distinct[:FINALISTS]), *([*map(_unpriced, each)] for each in rivals)]
         found = [each for solutions in given if (each := feasible(designer, solutions))]
         found.sort(key=lambda each: -each.relevance)
+        if is_refined_whole(designer) and (designer.options.deterministic or not has_smooth_design(starts[0])):
+            tables = self._refined([each.quantizers for each in found], subset_capacities(designer.network))
+            if (rival := feasible(designer, [*map(_unpriced, tables)], found[0])) is not None:
+                found = sorted([rival, *found], key=lambda each: -each.relevance)
         if not designer.options.deterministic and found[0].relevance > ROUNDING:
             begun = [found[0].quantizers, *rivals, *(each.quantizers for each in found[1:])]
             rival = descended(designer, begun, found[0], None, self.settings, self.progress)
             found = [max(filter(None, [found[0], rival]), key=lambda each: each.relevance)]
-        return max((redesigned(designer, each) for each in found), key=lambda each: each.relevance)
+        return redesigned(designer, found[0])
+
+    def _refined(self, starts: Iterable[Sequence[Quantizer]], capacities: Floats | None = None) -> list[Quantizer]:
+        designer, tables = self.designer, [[*map(labels_of, start)] for start in starts]
+        found = refined(designer, tables, log_loss(designer.own_side.target), self.progress, capacities)
+        return [designer.problem(m).quantizer(labels) for m, labels in enumerate(found)]
 
     def _rivals(self, greedy: Prefix | None = None) -> Iterator[Sequence[Quantizer]]:
         """Starts that may break the capacities: the user's, products, and the best tables if some link has room."""
@@ -176,6 +180,13 @@ class JointSearch:
         schedule, rates = schedule_within(best.subset_rates, designer.network.capacities, order)
         design = report("joint", designer, scored(designer, best.solutions, schedule[0][0], math.inf))
         return replace(design, rates=rates, schedule=schedule, history=np.array([*best.history[:-1], design.relevance]))
+
+
+def may_bind_anywhere(designer: Designer) -> bool:
+    total, sensors = designer.network.total_capacity, designer.network.sensors
+    if total is not None and total < sum(math.log2(sensor.levels) for sensor in sensors):
+        return True
+    return any(may_bind(designer.problem(m), designer.goal(m)) for m in range(len(sensors)))
 
 
 def _solutions(prefix: Prefix) -> list[Solution]:
