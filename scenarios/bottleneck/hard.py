@@ -46,8 +46,12 @@ def solve(
 
 def _within(problem: Problem, goal: Goal, options: Options, starts: Sequence[Ints]) -> Solution:
     """The best table with H(Z|S) within the capacity. In a network, the next sensors fill what a hasty one leaves."""
-    starts, is_alone = [np.zeros(problem.observation.bins, np.int64), *starts], not goal.is_shared
-    return _refined(problem, goal, options, starts, LIMITED if is_alone else HASTY)._replace(beta=np.nan)
+    silent, needed = np.zeros(problem.observation.bins, np.int64), goal.needed_levels
+    if not goal.is_shared and needed < problem.levels:  # Spare levels thin the search out.
+        starts = [_within(replace(problem, levels=needed), goal, options, []).quantizer.labels, *starts]
+    return _refined(problem, goal, options, [silent, *starts], HASTY if goal.is_shared else LIMITED)._replace(
+        beta=np.nan
+    )
 
 
 def _unlimited(problem: Problem, beta: float, options: Options, starts: Sequence[Ints], alone: bool) -> Solution:

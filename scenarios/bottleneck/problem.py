@@ -4,6 +4,7 @@ A quantizer p(z|y) is designed to raise the relevance I(T;Z|S), where the target
 at the rate I(Y;Z|S) = I(X;Z|S) + I(Y;Z|X).
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -22,6 +23,11 @@ class Goal(NamedTuple):
     capacity: float | None = None
     beta: float | None = None
     is_shared: bool = False  # With other sensors, whose designs need time too.
+
+    @property
+    def needed_levels(self) -> int:
+        """The fewest that can fill the capacity."""
+        return math.ceil(2 ** min(np.inf if self.capacity is None else self.capacity, 60) - 1e-9)
 
     def merit(self, relevance: float, rate: float) -> float:
         """What a solver maximises."""

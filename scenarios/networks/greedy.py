@@ -5,7 +5,7 @@ Sensor m in turn maximises I(X; Z_m | Z_<m) with I(Y_m; Z_m | Z_<m) within its c
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,7 @@ from ibnumba.scenarios.networks.budgets import curve_over_totals, one_by_one
 from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.scenarios.networks.designer import Designer, checked_designer, checked_order
 from ibnumba.scenarios.networks.orders import Orders
-from ibnumba.scenarios.networks.prefix import Compression, Prefix
+from ibnumba.scenarios.networks.prefix import Compression
 from ibnumba.scenarios.networks.scoring import report
 from ibnumba.scenarios.networks.spare_levels import or_with_fewer_levels
 
@@ -88,12 +88,8 @@ class GreedyIB:
         return Orders(orders=found, relevances=np.array(relevances))
 
     def _design(self, designer: Designer, progress: Progress) -> NetworkDesign:
-        found: Iterable[Prefix]
         if self._search is None:
-            found = [designer.in_order(self._order, progress)]
-        elif self._search == "best" and orders.has_few_orders(designer.kinds):
-            found = orders.in_every_order(designer, progress)
+            best = or_with_fewer_levels(designer, designer.in_order(self._order, progress))
         else:
-            found = [orders.improved(designer, orders.in_sorted_orders(designer, progress, [self._order])[0])]
-        best = max((or_with_fewer_levels(designer, each) for each in found), key=lambda each: each.relevance)
+            best = orders.best_order(designer, None, progress, orders.MAX_EXHAUSTIVE if self._search == "best" else 1)
         return report("greedy", designer, best, progress)

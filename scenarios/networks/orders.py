@@ -18,6 +18,7 @@ from ibnumba.scenarios.core.results import Result, text_table
 from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.scenarios.networks.designer import Designer
 from ibnumba.scenarios.networks.prefix import Prefix
+from ibnumba.scenarios.networks.spare_levels import or_with_fewer_levels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -131,7 +132,19 @@ def by_relevance(designs: Iterable[Prefix]) -> list[Prefix]:
     return sorted(designs, key=lambda design: -design.relevance)
 
 
-def improved(designer: Designer, best: Prefix) -> Prefix:
+def best_order(designer: Designer, start: Prefix | None, progress: Progress, most: float = MAX_EXHAUSTIVE) -> Prefix:
+    """The best of all orders if there are at `most` so many; else the best that a search from a good `start` finds."""
+    found: Iterable[Prefix]
+    if has_few_orders(designer.kinds, most):
+        found = in_every_order(designer, progress)
+    else:
+        found = [
+            _improved(designer, start or in_sorted_orders(designer, progress, [tuple(range(len(designer.kinds)))])[0])
+        ]
+    return max((or_with_fewer_levels(designer, each) for each in found), key=lambda each: each.relevance)
+
+
+def _improved(designer: Designer, best: Prefix) -> Prefix:
     """Move one sensor at a time to another place, nearest places first, while that gains and the budget lasts."""
     kinds, sensors = designer.kinds, len(designer.kinds)
     order, tried = [entry.sensor for entry in best.entries], set()

@@ -5,25 +5,26 @@ fewer levels have less entropy, and tend to leave the next sensor an easier task
 so the whole network is designed with fewer levels too.
 """
 
-import math
 from dataclasses import replace
+from itertools import repeat
 
 from ibnumba.scenarios.core.information import ROUNDING
 from ibnumba.scenarios.networks.budgets import with_levels
 from ibnumba.scenarios.networks.designer import Designer
 from ibnumba.scenarios.networks.prefix import Prefix
 
-SMOOTH_SHARE = 0.3
+SMOOTH_SHARE, CLEAN_SHARE = 0.3, 0.05  # Of all rates together, and of any one.
 RUNGS = (1, 3, 4, 8, 16, 32, 64)
 
 
-def is_smooth(noise_rate: float, rate: float) -> bool:
+def is_smooth(noise_rate: float, rate: float, share: float = SMOOTH_SHARE) -> bool:
     """Whether much of a rate describes noise. Then a descent finds the best design; else it is a puzzle of labels."""
-    return noise_rate >= SMOOTH_SHARE * rate
+    return noise_rate >= share * rate
 
 
 def has_smooth_design(prefix: Prefix) -> bool:
-    return all(is_smooth(entry.output.noise_rate, entry.rate) for entry in prefix.entries)
+    noise_rates, rates = zip(*((entry.output.noise_rate, entry.rate) for entry in prefix.entries), strict=True)
+    return is_smooth(sum(noise_rates), sum(rates)) and all(map(is_smooth, noise_rates, rates, repeat(CLEAN_SHARE)))
 
 
 def or_with_fewer_levels(designer: Designer, best: Prefix) -> Prefix:
@@ -32,9 +33,7 @@ def or_with_fewer_levels(designer: Designer, best: Prefix) -> Prefix:
     is_on_a_line = all(seen.is_real for seen in designer.observations)
     if designer.init or options.solver == "paper" or len(sensors) == 1 or (is_on_a_line and has_smooth_design(best)):
         return best
-    needed = [
-        each.levels if each.capacity is None else math.ceil(2 ** min(each.capacity, 30) - 1e-9) for each in sensors
-    ]
+    needed = [designer.goal(m).needed_levels for m in range(len(sensors))]
     shares = {
         tuple(min(each.levels, max(own, rung)) for each, own in zip(sensors, needed, strict=True)) for rung in RUNGS
     }

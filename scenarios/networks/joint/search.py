@@ -29,12 +29,11 @@ from ibnumba.scenarios.networks.prefix import Prefix
 from ibnumba.scenarios.networks.refinement import is_refined_whole, refined
 from ibnumba.scenarios.networks.region import has_few_subsets, subset_capacities
 from ibnumba.scenarios.networks.scoring import report, scored
-from ibnumba.scenarios.networks.spare_levels import has_smooth_design, or_with_fewer_levels
+from ibnumba.scenarios.networks.spare_levels import has_smooth_design
 
 MAX_SENSORS, MAX_OUTCOMES = 14, 4**10  # Up to here, time sharing is used.
 DESCENT = Settings(1e-5, 2000)
 MAX_ORDERS = 120
-MAX_LADDERS = 6  # Orders that are also tried with fewer levels.
 FINALISTS = 3
 BISECTIONS = 6
 
@@ -99,14 +98,11 @@ class JointSearch:
         return orders.in_sorted_orders(one_by_one(self.designer, self.designer.network), self.progress)
 
     def _greedy_designs(self) -> list[Prefix]:
-        """Best first. A descent smooths the order away, unless the quantizers are nearly deterministic."""
+        """Best first. The order is searched for only where neither a descent nor a refinement can make up for it."""
         designer, found = one_by_one(self.designer, self.designer.network), self._sorted_designs()
-        if not (self._shares_time and has_smooth_design(found[0])):
-            if orders.has_few_orders(designer.kinds, MAX_ORDERS * self.settings.effort):
-                found = orders.by_relevance(orders.in_every_order(designer, self.progress))
-            else:
-                found = [orders.improved(designer, found[0]), *found]
-        return orders.by_relevance(or_with_fewer_levels(designer, each) for each in found[:MAX_LADDERS])
+        if self._shares_time and (has_smooth_design(found[0]) or is_refined_whole(designer)):
+            return found
+        return [orders.best_order(designer, found[0], self.progress, MAX_ORDERS * self.settings.effort), *found]
 
     def _best_in_order(self, starts: list[Prefix]) -> NetworkDesign:
         network, best = self.designer.network, report("joint", self.designer, starts[0])
