@@ -22,16 +22,47 @@ def delivered(sensor, quantizer):
 
 
 def outcomes(network, quantizers, members):
-    """p(x, all outputs of these members)."""
-    joint = network.source.pmf[:, None]
+    """p(x, the receiver's own reading and all outputs of these members)."""
+    joint = network.source.pmf[:, None] * (1 if network.side is None else network.side.pmf)
     for m in members:
         output = network.sensors[m].channel.pmf @ delivered(network.sensors[m], quantizers[m])
         joint = np.einsum("xs,xz->xsz", joint, output).reshape(len(joint), -1)
     return joint
 
 
+def of_target(network, quantizers):
+    """p(target, all that the receiver has)."""
+    joint = outcomes(network, quantizers, range(len(quantizers)))
+    return joint if network.target is None else np.eye(network.target.max() + 1)[network.target].T @ joint
+
+
 def relevance(network, quantizers):
-    return information(outcomes(network, quantizers, range(len(quantizers))))
+    return information(of_target(network, quantizers)) - information(of_target(network, []))
+
+
+def every_table(network, contiguous=False):
+    """Each combination of lookup tables."""
+    choices = []
+    for sensor in network.sensors:
+        labels = itertools.product(range(sensor.levels), repeat=sensor.channel.bins)
+        kept = (each for each in labels if not contiguous or np.count_nonzero(np.diff(each)) < len(set(each)))
+        choices.append([ib.Quantizer.from_labels(each, levels=sensor.levels) for each in kept])
+    return itertools.product(*choices)
+
+
+def tiny_network(rng, link=False, hidden=False):
+    """Two one-bit sensors of four bins, few enough for `every_table`."""
+    channels = [ib.Channel(rng.dirichlet(np.full(bins, 0.5), 4)) for bins in (4, 4, 2)]
+    sensors = [ib.Sensor(each, 2, link=rng.dirichlet([0.4] * 3, 2) if link else None) for each in channels[:2]]
+    target = np.array([0, 1, 2, 1]) if hidden else np.arange(4)
+    source = ib.Source(rng.dirichlet(np.full(4, 3)), points=rng.normal(size=4)[target])
+    return ib.Network(source, sensors, **({"target": target, "side": channels[2]} if hidden else {}))
+
+
+def network_of(kind, order, bins, snrs_db, levels, capacities=None):
+    source = getattr(ib.Source, kind)(order)
+    settings = zip(*np.broadcast_arrays(snrs_db, np.array(capacities, dtype=object), levels), strict=True)
+    return ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, s, bins=bins), n, c) for s, c, n in settings])
 
 
 def conditional_rate(network, quantizers, m, given):
@@ -59,9 +90,7 @@ def all_clusterings(joint, levels):
 
 
 def ask_network(snrs_db, capacities, levels=4, order=4, bins=64):
-    source = ib.Source.ask(order)
-    settings = zip(*np.broadcast_arrays(snrs_db, np.array(capacities, dtype=object), levels), strict=True)
-    return ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, s, bins=bins), n, c) for s, c, n in settings])
+    return network_of("ask", order, bins, snrs_db, levels, capacities)
 
 
 def rough_table(rng, rows, columns):

@@ -22,7 +22,7 @@ from ibnumba.scenarios.core.information import ROUNDING, pooled
 MAX_LEVELS = 2048
 MAX_SIDE = 1024
 MAX_FEATURE_ENTRIES = 2**24
-FREE, HASTY, LIMITED = Budget(48, 1e8), Budget(200, 2.7e7), Budget(1500, 3e8)  # A link counts as a limit.
+FREE, HASTY, LIMITED = Budget(48, 1e8), Budget(120, 1.6e7), Budget(1500, 3e8)  # A link counts as a limit.
 
 
 def solve(
@@ -36,7 +36,7 @@ def solve(
     if goal.capacity is None:
         free = _unlimited(plain, beta, options, starts, alone)
         is_noisy = link is not None and np.count_nonzero(link, axis=0).max() > 1
-        return _refined(problem, Goal(), options, [free.quantizer.labels, *starts], LIMITED) if is_noisy else free
+        return _refined(problem, Goal(), options, [free.quantizer.labels, *starts], _budget(goal)) if is_noisy else free
     for effort in (0, options.settings.effort):  # A rough table tells whether the capacity binds.
         free = _unlimited(plain, 0.0, options.with_effort(effort), starts, alone)
         if problem.score(free.quantizer)[1] > goal.capacity + ROUNDING:
@@ -49,9 +49,11 @@ def _within(problem: Problem, goal: Goal, options: Options, starts: Sequence[Int
     silent, needed = np.zeros(problem.observation.bins, np.int64), goal.needed_levels
     if not goal.is_shared and needed < problem.levels:  # Spare levels thin the search out.
         starts = [_within(replace(problem, levels=needed), goal, options, []).quantizer.labels, *starts]
-    return _refined(problem, goal, options, [silent, *starts], HASTY if goal.is_shared else LIMITED)._replace(
-        beta=np.nan
-    )
+    return _refined(problem, goal, options, [silent, *starts], _budget(goal))._replace(beta=np.nan)
+
+
+def _budget(goal: Goal) -> Budget:
+    return HASTY if goal.is_shared else LIMITED
 
 
 def _unlimited(problem: Problem, beta: float, options: Options, starts: Sequence[Ints], alone: bool) -> Solution:

@@ -90,6 +90,13 @@ class Network(Record):
             state_bins: the most intervals, about equally full, to cut numeric states into.
             discount: weaken the channels of sensors that repeat each other, so that the receiver does not count their
                 evidence twice. If False, each channel is that sensor's own p(y|x).
+
+        Returns:
+            A network whose sensors are taken to be independent given the state.
+
+        Example:
+            >>> ib.Network.from_samples(["off", "on"] * 20, np.arange(40.0) % 2, names=["current"]).source.names
+            ('off', 'on')
         """
         from ibnumba.scenarios.measured.samples import network_from_samples
 
@@ -145,7 +152,7 @@ class Network(Record):
             >>> source = ib.Source.ask(4)
             >>> network = ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 8), levels=2)] * 2)
             >>> round(network.evaluate([ib.Quantizer.from_thresholds([0.0])] * 2).relevance, 3)
-            0.872
+            0.948
         """
         from ibnumba.scenarios.networks.scoring import evaluate
 
@@ -164,7 +171,7 @@ class Network(Record):
             >>> source = ib.Source.ask(4)
             >>> network = ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 8), levels=2)] * 2)
             >>> np.round(network.ceiling(), 2)
-            array([1.64, 1.64])
+            array([1.69, 1.69])
         """
         from ibnumba.scenarios.networks.readings import ceiling
 
@@ -215,7 +222,7 @@ class Network(Record):
             >>> source = ib.Source.ask(4)
             >>> network = ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 8), levels=2)] * 2)
             >>> round(network.evaluate(network.lloyd_max_quantizers()).relevance, 2)
-            0.87
+            0.95
         """
         from ibnumba.scenarios.predictability.baselines import lloyd_max_quantizers
 
@@ -315,10 +322,10 @@ def _check_states(subject: str, channel: Channel, states: int) -> None:
         )
 
 
-def _checked_target(target: ArrayLike, states: int) -> Ints:
+def _checked_target(target: ArrayLike, states: int) -> Ints | None:
     labels = checks.indices("target", target)
     if len(labels) != states:
         raise ValueError(f"target has {len(labels)} entries; give one for each of the source's {states} states")
     if labels.max() >= states or not np.bincount(labels).all():
         raise ValueError("target must use each number from 0 to its largest; renumber it without gaps")
-    return labels
+    return None if (labels == np.arange(states)).all() else labels

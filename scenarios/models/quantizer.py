@@ -22,6 +22,10 @@ class Quantizer(Record):
     Args:
         pmf: p(z|y), shape (bins, levels).
         edges: the boundaries between bins, as in `Channel`. Without them, a reading is a bin index.
+
+    Example:
+        >>> ib.Quantizer([[1, 0], [0.5, 0.5], [0, 1]], edges=[-1, 1])
+        Quantizer(3 bins to 2 levels, random)
     """
 
     mapping: NDArray[Any]  # The labels if deterministic, which spares a large table its zeros; else the pmf.
@@ -35,7 +39,20 @@ class Quantizer(Record):
 
     @classmethod
     def from_labels(cls, labels: ArrayLike, *, levels: int | None = None, edges: ArrayLike | None = None) -> Self:
-        """The lookup table that sends `labels[y]` for bin y."""
+        """A lookup table.
+
+        Args:
+            labels: the index to send for each bin.
+            levels: the number of indices; by default one more than the largest label.
+            edges: the boundaries between bins.
+
+        Returns:
+            The quantizer.
+
+        Example:
+            >>> ib.Quantizer.from_labels([0, 0, 1, 0], edges=[-1, 0, 1]).thresholds
+            array([0., 1.])
+        """
         mapping = checks.indices("labels", labels)
         used = int(mapping.max()) + 1
         levels = used if levels is None else checks.count("levels", levels, low=used)
@@ -45,7 +62,20 @@ class Quantizer(Record):
     def from_thresholds(
         cls, thresholds: ArrayLike, *, cell_labels: ArrayLike | None = None, levels: int | None = None
     ) -> Self:
-        """Comparators on a real reading, where a tie counts as above. Cells are labelled 0, 1, ... by default."""
+        """Comparators on a real reading.
+
+        Args:
+            thresholds: rising. A reading equal to one counts as above it.
+            cell_labels: the index of each interval; 0, 1, ... by default.
+            levels: the number of indices; by default one more than the largest label.
+
+        Returns:
+            The quantizer.
+
+        Example:
+            >>> ib.Quantizer.from_thresholds([-1, 1], cell_labels=[0, 1, 0]).encode([-2, 0, 1])
+            array([0, 1, 0])
+        """
         edges = checks.rising("thresholds", thresholds)
         labels = np.arange(len(edges) + 1) if cell_labels is None else checks.indices("cell_labels", cell_labels)
         if len(labels) != len(edges) + 1:
@@ -118,15 +148,35 @@ class Quantizer(Record):
         return self.bins if self.edges is None else self.edges, self.mapping
 
     def encode(self, readings: ArrayLike, *, rng: checks.Seed = None) -> Ints:
-        """The index sent for each reading, in the shape of `readings`; -1 for NaN.
+        """What the device sends.
 
-        A random quantizer draws from `rng`, by default seeded by the readings themselves.
+        Args:
+            readings: of any shape.
+            rng: a seed or generator for a random quantizer. By default the readings seed the draws.
+
+        Returns:
+            The indices, in the shape of `readings`; -1 for NaN.
+
+        Example:
+            >>> ib.Quantizer.from_thresholds([0]).encode([-0.5, 0.0, np.nan])
+            array([ 0,  1, -1])
         """
         values = checked_readings(readings)
         return Encoders([self._lookup]).encode(values.reshape(-1, 1), rng).reshape(values.shape)
 
     def push(self, table: Floats) -> Floats:
-        """Carry a table over bins, such as p(y|x) or p(x, y), to the same table over levels."""
+        """Carry a table over bins to the same table over levels.
+
+        Args:
+            table: such as p(y|x) or p(x, y), shape (rows, bins).
+
+        Returns:
+            Shape (rows, levels).
+
+        Example:
+            >>> ib.Quantizer.from_labels([0, 1, 1]).push(np.array([[0.5, 0.25, 0.25]]))
+            array([[0.5, 0.5]])
+        """
         if self.deterministic:
             return pool_columns(np.ascontiguousarray(table, dtype=np.float64), self.mapping, self.levels)
         return table @ self.pmf

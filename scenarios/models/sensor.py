@@ -20,6 +20,10 @@ class Sensor(Record):
         capacity: its link's rate in bits a reading; None for no limit.
         link: in place of a capacity, a noisy link p(received | sent), shape (levels, received symbols).
         name: shown in results.
+
+    Example:
+        >>> ib.Sensor(ib.Channel.awgn(ib.Source.ask(4), snr_db=8), levels=4, capacity=0.5)
+        Sensor(64 bins, 4 levels, capacity=0.5)
     """
 
     channel: Channel

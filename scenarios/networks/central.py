@@ -33,7 +33,19 @@ class CentralIB:
 
     A link with no capacity counts log2(levels) bits. The quantizer's bins are the values of a statistic that keeps
     nearly all of I(X; Y_1..Y_M), and it has so many levels that doubling them gains under 0.001 bit.
-    The options are those of `ScalarIB`, but `tol` is 1e-6.
+
+    Args:
+        network: the source, the channels and the capacities.
+        tol: stop when a step gains less than this share of the objective (1e-6).
+        max_iterations: the most steps from one start (2000).
+        rng: a seed or generator for the starts. The default is a fixed seed.
+        progress: whether a long curve shows a bar, or a function to call with (done, total).
+
+    Example:
+        >>> source = ib.Source.ask(4)
+        >>> network = ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 8), levels=4, capacity=0.5)] * 5)
+        >>> round(ib.CentralIB(network).run().rate, 3) <= 2.5
+        True
     """
 
     def __init__(
@@ -50,6 +62,17 @@ class CentralIB:
         self._options = Options.checked(tol=CENTRAL_TOL if tol is None else tol, max_iterations=max_iterations, rng=rng)
 
     def run(self) -> ScalarDesign:
+        """Design the central quantizer.
+
+        Returns:
+            The design within the network's total capacity.
+
+        Example:
+            >>> source = ib.Source.ask(4)
+            >>> network = ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 8), levels=4, capacity=0.5)] * 5)
+            >>> round(ib.CentralIB(network).run().relevance, 2)
+            1.96
+        """
         sensors, shared = self.network.sensors, self.network.total_capacity
         total = sum(math.log2(sensor.levels) if sensor.capacity is None else sensor.capacity for sensor in sensors)
         if shared is not None:
@@ -57,7 +80,20 @@ class CentralIB:
         return self._design(self._statistic(), total)
 
     def curve(self, totals: ArrayLike) -> Curve:
-        """A design for each total capacity in bits."""
+        """Design at several total capacities.
+
+        Args:
+            totals: in bits.
+
+        Returns:
+            A design for each total.
+
+        Example:
+            >>> source = ib.Source.ask(4)
+            >>> network = ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 8), levels=4, capacity=0.5)] * 5)
+            >>> ib.CentralIB(network).curve([0, 2.5]).relevances.round(2)
+            array([0.  , 1.96])
+        """
         budgets, statistic = checked_budgets("totals", totals), self._statistic()
         designs = [self._design(statistic, total) for total in track(budgets, len(budgets), "total", self._progress)]
         return Curve(budgets=budgets, designs=tuple(designs))

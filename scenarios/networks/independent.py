@@ -25,7 +25,27 @@ from ibnumba.scenarios.networks.scoring import report, scored
 class IndependentIB:
     """Design each sensor as if it were alone, with I(Y_m; Z_m) within its capacity. No link needs Wyner-Ziv coding.
 
-    The options are those of `GreedyIB`. With `deterministic`, a capacity bounds H(Z_m).
+    Args:
+        network: a shared `total_capacity` is split equally.
+        max_loss: the width in bits of `relevance_bounds`, where the outcomes are too many to enumerate.
+        deterministic: lookup tables, even under capacities, which then bound H(Z_m).
+        contiguous: lookup tables with one interval of readings for each index.
+        solver: "default", or "paper" for Algorithm 1 with bisection on beta.
+        init: one quantizer for each sensor to start from.
+        tol: stop when a step gains less than this share of the objective (1e-8).
+        max_iterations: the most steps from one start (2000).
+        effort: how much to search, as a multiple of the default. Time grows about in proportion.
+        rng: a seed or generator for the starts. The default is a fixed seed.
+        progress: whether a long run shows a bar, or a function to call with (done, total).
+
+    Example:
+        >>> source = ib.Source.ask(4)
+        >>> network = ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 8), levels=4, capacity=0.5)] * 5)
+        >>> ib.IndependentIB(network).run().rates.round(3)
+        array([0.5, 0.5, 0.5, 0.5, 0.5])
+
+    Source: section V-A of Steiner, Kuehn, Stark and Bauch, "Reduced-Complexity Optimization of Distributed
+    Quantization Using the Information Bottleneck Principle".
     """
 
     def __init__(
@@ -48,11 +68,37 @@ class IndependentIB:
         self.network, self._progress = network, progress
 
     def run(self, *, beta: ArrayLike | None = None) -> NetworkDesign:
-        """The design within the capacities, or, ignoring those, at multipliers `beta`: one, or one for each sensor."""
+        """Design the network.
+
+        Args:
+            beta: multipliers of the rates, one for all sensors or one for each. The capacities are then ignored.
+
+        Returns:
+            The design within the capacities, or at those multipliers.
+
+        Example:
+            >>> source = ib.Source.ask(4)
+            >>> network = ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 8), levels=4, capacity=0.5)] * 5)
+            >>> round(ib.IndependentIB(network).run().relevance, 2)
+            1.05
+        """
         return _each_alone(one_by_one(self._designer, self.network, beta), self._progress)
 
     def curve(self, totals: ArrayLike) -> Curve:
-        """A design for each total capacity in bits, shared out as the network's own capacities are."""
+        """Design at several total capacities.
+
+        Args:
+            totals: in bits. They are shared out as the network's own capacities are.
+
+        Returns:
+            A design for each total.
+
+        Example:
+            >>> source = ib.Source.ask(4)
+            >>> network = ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 8), levels=4, capacity=0.5)] * 5)
+            >>> ib.IndependentIB(network).curve([0, 2.5]).relevances.round(2)
+            array([0.  , 1.05])
+        """
         return curve_over_totals(
             self.network, totals, lambda each: _each_alone(one_by_one(self._designer, each), False), self._progress
         )

@@ -31,13 +31,25 @@ MAX_LABELLED = 24
 
 
 class Orders(Result):
-    """Every distinct design order with its relevance in bits. Equal sensors keep their relative order."""
+    """Every distinct design order. Equal sensors keep their relative order.
+
+    Attributes:
+        orders: the sensors' numbers, first to last.
+        relevances: of each order's greedy design, in bits.
+
+    Example:
+        >>> source = ib.Source.ask(4)
+        >>> network = ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 8), levels=4, capacity=0.5)] * 5)
+        >>> len(ib.GreedyIB(network).orders())
+        1
+    """
 
     orders: tuple[tuple[int, ...], ...]
     relevances: Floats
 
     @property
     def best(self) -> tuple[int, ...]:
+        """The most relevant order."""
         return self.orders[int(self.relevances.argmax())]
 
     def __len__(self) -> int:
@@ -134,20 +146,18 @@ def by_relevance(designs: Iterable[Prefix]) -> list[Prefix]:
 
 def best_order(designer: Designer, start: Prefix | None, progress: Progress, most: float = MAX_EXHAUSTIVE) -> Prefix:
     """The best of all orders if there are at `most` so many; else the best that a search from a good `start` finds."""
-    found: Iterable[Prefix]
     if has_few_orders(designer.kinds, most):
-        found = in_every_order(designer, progress)
-    else:
-        found = [
-            _improved(designer, start or in_sorted_orders(designer, progress, [tuple(range(len(designer.kinds)))])[0])
-        ]
-    return max((or_with_fewer_levels(designer, each) for each in found), key=lambda each: each.relevance)
+        return or_with_fewer_levels(
+            designer, in_every_order(designer, progress), lambda each: in_every_order(each, False)
+        )
+    start = start or in_sorted_orders(designer, progress, [tuple(range(len(designer.kinds)))])[0]
+    return or_with_fewer_levels(designer, [_improved(designer, start)])
 
 
 def _improved(designer: Designer, best: Prefix) -> Prefix:
     """Move one sensor at a time to another place, nearest places first, while that gains and the budget lasts."""
     kinds, sensors = designer.kinds, len(designer.kinds)
-    order, tried = [entry.sensor for entry in best.entries], set()
+    order, tried = list(best.order), set()
     moves = [
         (i, i + sign * gap) for gap in range(1, min(sensors, MAX_MOVE)) for i in range(sensors) for sign in (1, -1)
     ]

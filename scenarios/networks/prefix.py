@@ -121,6 +121,10 @@ class Prefix:
             entry = entry.previous
         return entries[::-1]
 
+    @property
+    def order(self) -> tuple[int, ...]:
+        return tuple(entry.sensor for entry in self.entries)
+
     def then(self, sensor: int, solution: Solution, output: Output) -> Self:
         base, known, lost = self._joined(output.table)
         rate, side = known.information - base.information + output.noise_rate, self.side

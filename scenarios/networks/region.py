@@ -41,6 +41,12 @@ class RateRegion(Result):
         rates: I(Y_S; Z_S | Z_rest), the left side of the inner bound (9).
         capacities: the subset's summed capacity; infinite if a link has no limit.
         distortion: H(X | Z_1..Z_M), the least log loss of (10) and (12).
+
+    Example:
+        >>> source = ib.Source.ask(4)
+        >>> network = ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 8), levels=4, capacity=0.5)] * 5)
+        >>> network.region(ib.GreedyIB(network).run().quantizers).feasible
+        True
     """
 
     subsets: tuple[tuple[int, ...], ...]
@@ -50,6 +56,7 @@ class RateRegion(Result):
 
     @property
     def slacks(self) -> Floats:
+        """What each subset has to spare."""
         return self.capacities - self.rates
 
     @property
@@ -68,7 +75,20 @@ class RateRegion(Result):
         return self.distortion + max(-float(self.slacks.min()), 0.0)
 
     def outer_rates(self, distortion: float) -> Floats:
-        """The left side of the outer bound (11) at a log loss of `distortion` bits."""
+        """The left side of the outer bound (11).
+
+        Args:
+            distortion: a log loss in bits, no less than the region's own.
+
+        Returns:
+            The rate that each subset needs for it.
+
+        Example:
+            >>> source = ib.Source.ask(4)
+            >>> network = ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 8), levels=4, capacity=0.5)] * 5)
+            >>> float(network.region(ib.GreedyIB(network).run().quantizers).outer_rates(2).max().round(2))
+            0.98
+        """
         allowed = checks.number("distortion", distortion, low=self.distortion - FEASIBLE_WITHIN)
         return np.maximum(self.rates + self.distortion - allowed, 0)
 

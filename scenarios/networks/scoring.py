@@ -44,7 +44,7 @@ def warn_if_wide(bounds: tuple[float, float], max_loss: float) -> None:
 def report(method: str, designer: Designer, prefix: Prefix, progress: Progress = False) -> NetworkDesign:
     """The design of a complete prefix. If that compressed its side information, it is scored again, more closely."""
     entries, compression = prefix.entries, prefix.compression
-    order, by_sensor = tuple(entry.sensor for entry in entries), sorted(entries, key=lambda entry: entry.sensor)
+    order, by_sensor = prefix.order, sorted(entries, key=lambda entry: entry.sensor)
     (low, high), rates = prefix.bounds, np.array([entry.rate for entry in by_sensor])
     if low < high and ((is_exact := is_enumerable(designer.network)) or compression.scheme != "auto"):
         # Fixed side levels promise a cost linear in the sensors, so the levels for scoring do not grow either.

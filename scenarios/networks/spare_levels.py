@@ -5,6 +5,7 @@ fewer levels have less entropy, and tend to leave the next sensor an easier task
 so the whole network is designed with fewer levels too.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import repeat
 
@@ -27,22 +28,32 @@ def has_smooth_design(prefix: Prefix) -> bool:
     return is_smooth(sum(noise_rates), sum(rates)) and all(map(is_smooth, noise_rates, rates, repeat(CLEAN_SHARE)))
 
 
-def or_with_fewer_levels(designer: Designer, best: Prefix) -> Prefix:
-    """The greedy design, or a better one in the same order with fewer levels."""
-    sensors, options = designer.network.sensors, designer.options
-    is_on_a_line = all(seen.is_real for seen in designer.observations)
-    if designer.init or options.solver == "paper" or len(sensors) == 1 or (is_on_a_line and has_smooth_design(best)):
+def or_with_fewer_levels(
+    designer: Designer, found: Iterable[Prefix], design: Callable[[Designer], Iterable[Prefix]] | None = None
+) -> Prefix:
+    """The best of the greedy designs `found`, or a better one with fewer levels: by `design`, or in the same order."""
+    sensors, is_plain, best = designer.network.sensors, all(seen.is_real for seen in designer.observations), None
+    for each in found:
+        best, is_plain = (
+            best if best and best.relevance >= each.relevance else each,
+            is_plain and has_smooth_design(each),
+        )
+    assert best is not None
+    if is_plain or designer.init or designer.options.solver == "paper" or len(sensors) == 1:
         return best
-    needed = [designer.goal(m).needed_levels for m in range(len(sensors))]
-    shares = {
-        tuple(min(each.levels, max(own, rung)) for each, own in zip(sensors, needed, strict=True)) for rung in RUNGS
-    }
-    for levels in sorted(shares - {tuple(each.levels for each in sensors)}):
+    limits, order = [(each.levels, designer.goal(m).needed_levels) for m, each in enumerate(sensors)], best.order
+    shares = {tuple(min(most, max(needed, rung)) for most, needed in limits) for rung in RUNGS}
+    for levels in sorted(shares - {tuple(most for most, _ in limits)}):
         fewer = replace(designer, network=with_levels(designer.network, levels))
-        rival = fewer.in_order([entry.sensor for entry in best.entries])
-        if rival.relevance > best.relevance + ROUNDING:
-            best = designer.start()
-            for entry in rival.entries:
-                quantizer = designer.problem(entry.sensor).quantizer(entry.solution.quantizer.mapping)
-                best = designer.extended(best, entry.sensor, entry.solution._replace(quantizer=quantizer))
+        for rival in design(fewer) if design else [fewer.in_order(order)]:
+            if rival.relevance > best.relevance + ROUNDING:
+                best = _with_all_levels(designer, rival)
     return best
+
+
+def _with_all_levels(designer: Designer, found: Prefix) -> Prefix:
+    prefix = designer.start()
+    for entry in found.entries:
+        quantizer = designer.problem(entry.sensor).quantizer(entry.solution.quantizer.mapping)
+        prefix = designer.extended(prefix, entry.sensor, entry.solution._replace(quantizer=quantizer))
+    return prefix

@@ -33,6 +33,13 @@ class Score(Result):
         error_rate: how often the most probable state is wrong.
         mean_squared_error: of the posterior mean; None if the source has no points.
         states: the states' names, with `state_rows` rows each, of which `state_errors` were decided wrongly.
+        relevance_se, log_loss_se, error_rate_se, mean_squared_error_se: the standard errors.
+
+    Example:
+        >>> source = ib.Source.ask(2)
+        >>> design = ib.GreedyIB(ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 0), 2)])).run()
+        >>> round(design.simulate().accuracy, 2)
+        0.84
     """
 
     rows: int

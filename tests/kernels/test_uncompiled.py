@@ -58,6 +58,7 @@ JOBS = {
     "IndependentIB": lambda: ib.IndependentIB(network()).run().relevance,
     "CentralIB": lambda: ib.CentralIB(network()).run().relevance,
     "JointIB": lambda: ib.JointIB(network()).run().relevance,
+    "MinimumRisk": lambda: ib.MinimumRisk(network(None), effort=0.01).run().risk(),
     "LloydMax": lambda: ib.LloydMax(ib.Source.gaussian(16), 3).run().distortion,
     "LloydMax, vectors": vectors,
     "PLQ": lambda: ib.PLQ(pair(), 2).run().distortion,

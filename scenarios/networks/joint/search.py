@@ -98,9 +98,9 @@ class JointSearch:
         return orders.in_sorted_orders(one_by_one(self.designer, self.designer.network), self.progress)
 
     def _greedy_designs(self) -> list[Prefix]:
-        """Best first. The order is searched for only where neither a descent nor a refinement can make up for it."""
+        """Best first. The order is searched for unless a descent will smooth it away."""
         designer, found = one_by_one(self.designer, self.designer.network), self._sorted_designs()
-        if self._shares_time and (has_smooth_design(found[0]) or is_refined_whole(designer)):
+        if self._shares_time and has_smooth_design(found[0]) and not designer.options.deterministic:
             return found
         return [orders.best_order(designer, found[0], self.progress, MAX_ORDERS * self.settings.effort), *found]
 
@@ -172,7 +172,7 @@ class JointSearch:
 
     def _reported(self, best: Candidate, start: Prefix | None) -> NetworkDesign:
         designer, order = self.designer, tuple(range(len(best.solutions)))
-        order = order if start is None else tuple(entry.sensor for entry in start.entries)
+        order = order if start is None else start.order
         schedule, rates = schedule_within(best.subset_rates, designer.network.capacities, order)
         design = report("joint", designer, scored(designer, best.solutions, schedule[0][0], math.inf))
         return replace(design, rates=rates, schedule=schedule, history=np.array([*best.history[:-1], design.relevance]))

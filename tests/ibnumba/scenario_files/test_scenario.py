@@ -208,3 +208,22 @@ def test_odd_values_under_any_key_give_a_result_or_a_value_error(examples):
             error.add_note(f"{plan}: {key} = {value!r}")
             raise
     assert 500 < len(refusals) < 800
+
+
+def test_hidden_conditions_and_risks_are_the_python_calls():
+    from scipy import stats
+
+    sensors = {"count": 2, "snr_db": 9, "levels": 2, "bins": 12, "gain": {"real": 1, "imaginary": 0.5}}
+    settings = {"method": "minimum-risk", "loss": "error", "effort": 0.1, "source": {"ask": 2}, "sensors": sensors}
+    settings |= {"side": {"snr_db": -5, "bins": 4}, "interferer": {"ask": 2, "gains": [0.5, 0.1]}}
+    settings |= {"fading": {"gains": {"law": "rice", "b": 3, "scale": 0.3}}, "unknown_snr": {"offsets_db": [-3, 3]}}
+    source = ib.Source.ask(2)
+    sensor = ib.Sensor(ib.Channel.awgn(source, 9, gain=1 + 0.5j, bins=12), 2)
+    network = ib.Network(source, [sensor] * 2, side=ib.Channel.awgn(source, -5, bins=4)).with_fading(
+        stats.rice(3, scale=0.3)
+    )
+    design = ib.MinimumRisk(network.with_interferer(source, [0.5, 0.1]).with_unknown_snr([-3, 3]), effort=0.1).run()
+    assert encode(solve(settings)) == encode(design)
+    row = ib.sweep(settings, {"fading.shared": [False]}, workers=1).to_pandas().iloc[0]
+    assert (row.risk, row.bit_error_rate) == pytest.approx((design.risk(), design.bit_error_rate()))
+    assert row.bit_information == pytest.approx(design.bit_information())

@@ -31,3 +31,8 @@ def test_the_heuristic_nears_the_exhaustive_search(seed):
 def test_listing_the_orders_of_fifteen_sensors_is_refused():
     with pytest.raises(ValueError, match=r"10\^12\.1 distinct orders.*order='best'"):
         ib.GreedyIB(ask_network(np.arange(15), 0.2)).orders()
+
+
+def test_moving_sensors_beats_the_sorted_orders():
+    network = ask_network([15, 15, 8, 8, 3], [1.0, 1.1, 0.8, 1.0, 0.8], levels=2, order=8, bins=32)
+    assert ib.GreedyIB(network, order="heuristic").run().relevance > 2.08
