@@ -1,7 +1,6 @@
-"""Sequential reassignment: take out one item at a time and put it where it is worth most.
+"""Sequential reassignment: take out one item at a time and put it where it is worth most."""
 
-Items are sparse: item y has the features `columns[starts[y]:starts[y + 1]]`, with those `values`.
-"""
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +13,17 @@ WORTH, MOVES = range(2)
 NOISE = 1e-14  # Smaller gains may be rounding, and could cycle.
 
 
+class SparseFeatures(NamedTuple):
+    """Item y has the features `columns[starts[y] : starts[y + 1]]`, with those `values`."""
+
+    starts: IntVector
+    columns: IntVector
+    values: Vector
+
+
 @kernel()
 def sparse_items(items: Matrix) -> tuple[IntVector, IntVector, Vector]:
-    """(starts, columns, values) of a [feature, item] table."""
+    """The fields of `SparseFeatures`, for a [feature, item] table."""
     features, size = items.shape
     starts, ends = np.empty(size + 1, np.int64), np.empty(size, np.int64)
     for y in range(size):
@@ -38,10 +45,9 @@ def sparse_items(items: Matrix) -> tuple[IntVector, IntVector, Vector]:
 
 
 @helper
-def tally(
-    starts: Ints, columns: Ints, values: Floats, weights: Floats, labels: Ints, sums: Floats, terms: Floats
-) -> float:
+def tally(items: SparseFeatures, weights: Floats, labels: Ints, sums: Floats, terms: Floats) -> float:
     """Sum the cells afresh, so that rounding does not build up, and return their worth."""
+    starts, columns, values = items
     for feature in range(len(sums)):
         for cell in range(sums.shape[1]):
             sums[feature, cell] = 0.0
@@ -59,11 +65,10 @@ def tally(
 
 @helper
 def sweep(
-    starts: Ints, columns: Ints, values: Floats, weights: Floats, labels: Ints, sums: Floats, terms: Floats,
-    changed: Floats, gains: Floats,
-) -> int:  # fmt: skip
+    items: SparseFeatures, weights: Floats, labels: Ints, sums: Floats, terms: Floats, changed: Floats, gains: Floats
+) -> int:
     """One pass over the items; returns how many moved."""
-    levels, moves = len(gains), 0
+    (starts, columns, values), levels, moves = items, len(gains), 0
     for y in range(len(labels)):
         own, first, count = labels[y], starts[y], starts[y + 1] - starts[y]
         # Each cell's sums with the item added, or taken from its own, in one long row for the logarithms.
@@ -97,16 +102,14 @@ def sweep(
     return moves
 
 
-def _work(starts: Ints, columns: Ints, values: Floats, weights: Floats, levels: int, passes: int, labels: Ints,
-          outcomes: Floats) -> float:  # fmt: skip
-    return (len(labels) - 1) * len(values) * levels * min(passes, 4)
+def _work(items: SparseFeatures, weights: Floats, levels: int, passes: int, labels: Ints, outcomes: Floats) -> float:
+    return (len(labels) - 1) * len(items.values) * levels * min(passes, 4)
 
 
 @kernel(work=_work)
 def reassign(
-    starts: IntVector, columns: IntVector, values: Vector, weights: Vector, levels: int, passes: int,
-    labels: OutIntMatrix, outcomes: OutMatrix,
-) -> None:  # fmt: skip
+    items: SparseFeatures, weights: Vector, levels: int, passes: int, labels: OutIntMatrix, outcomes: OutMatrix
+) -> None:
     """Improve each row of `labels` for up to `passes` passes, unless its outcome already shows no MOVES.
 
     Items labelled UNASSIGNED are placed in the first pass.
@@ -117,6 +120,6 @@ def reassign(
         for done in range(passes + 1):
             if outcomes[run, MOVES] == 0:
                 break
-            outcomes[run, WORTH] = tally(starts, columns, values, weights, labels[run], sums, terms)
+            outcomes[run, WORTH] = tally(items, weights, labels[run], sums, terms)
             if done < passes:
-                outcomes[run, MOVES] = sweep(starts, columns, values, weights, labels[run], sums, terms, changed, gains)
+                outcomes[run, MOVES] = sweep(items, weights, labels[run], sums, terms, changed, gains)

@@ -6,7 +6,7 @@ which is what the kernels maximise.
 
 import functools
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.clustering.merge import agglomerate, pair_losses
 from ibnumba.kernels.clustering.nearest import assign_nearest
-from ibnumba.kernels.clustering.reassign import MOVES, WORTH, reassign, sparse_items
+from ibnumba.kernels.clustering.reassign import MOVES, WORTH, SparseFeatures, reassign, sparse_items
 from ibnumba.kernels.clustering.split import split_cells
 from ibnumba.kernels.elementary import LN2, TINY
 from ibnumba.kernels.tables import pool_columns, row_entropies
@@ -35,6 +35,16 @@ class Items:
     joint: Floats
     levels: int
     beta: float = 0.0
+    is_sparse: ClassVar[bool] = False
+
+    @property
+    def states(self) -> int:
+        return int(self.joint.shape[0])
+
+    @functools.cached_property
+    def mass(self) -> Floats:
+        """p(y)."""
+        return np.asarray(self.joint.sum(axis=0))
 
     @property
     def size(self) -> int:
@@ -43,23 +53,26 @@ class Items:
     @property
     def is_binary(self) -> bool:
         """Whether intervals of the likelihood ratio are known to be optimal (Kurkoski and Yagi)."""
-        return len(self.joint) == 2 and self.beta == 0
+        return self.states == 2 and self.beta == 0
 
     @functools.cached_property
     def features(self) -> Floats:
-        return np.concatenate([self.joint, self.joint.sum(axis=0, keepdims=True)])
+        return np.concatenate([self.joint, self.mass[None]])
 
     @functools.cached_property
     def weights(self) -> Floats:
-        return np.array([1.0] * len(self.joint) + [self.beta - 1])
+        return np.array([1.0] * self.states + [self.beta - 1])
 
     @functools.cached_property
-    def _sparse(self) -> tuple[Ints, Ints, Floats]:
-        return sparse_items(self.features)
+    def sparse_features(self) -> SparseFeatures:
+        return SparseFeatures(*sparse_items(self.features))
 
     @property
     def pass_work(self) -> int:
-        return len(self._sparse[2]) * self.levels
+        return len(self.sparse_features.values) * self.levels
+
+    def only(self, chosen: NDArray[np.bool_]) -> Self:
+        return replace(self, joint=self.joint.compress(chosen, axis=1))
 
     def cells(self, labels: Ints) -> Floats:
         """p(x, z)."""
@@ -105,7 +118,7 @@ class Items:
             stride = per_call(LOG_WORK * self.pass_work * len(batch))
             for done in range(0, passes, stride):
                 before = outcome[:, WORTH].copy()
-                reassign(*self._sparse, self.weights, self.levels, min(stride, passes - done), batch, outcome)
+                reassign(self.sparse_features, self.weights, self.levels, min(stride, passes - done), batch, outcome)
                 if not outcome[:, MOVES].any():
                     break
                 outcome[self._is_negligible(outcome[:, WORTH], before), MOVES] = 0
@@ -114,7 +127,7 @@ class Items:
     @functools.cached_property
     def least_worth(self) -> float:
         """That of a single cell."""
-        return self.worth(self.joint.sum(axis=1, keepdims=True))
+        return self.worth(self.joint.sum(axis=1)[:, None])
 
     def _is_negligible(self, worths: Floats, before: Floats) -> NDArray[np.bool_]:
         """On a large table, items go on moving long after that has stopped mattering."""

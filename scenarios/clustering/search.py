@@ -32,10 +32,10 @@ MAX_MERGED = 2048
 MAX_SEARCHED = 2**16
 MAX_SEARCHED_ENTRIES = 2**21
 MAX_REASSIGNED = 2**21  # Entries.
-# Each kick of a round frees this share of the items. Items too many to merge get fewer, harder kicks.
-FREED, KICK_ROUNDS = (0.0, 0.0, 0.0, 0.0, 0.3, 0.3, 0.3, 0.3), 12
-FREED_IF_MANY, KICK_ROUNDS_IF_MANY = (0.5, 0.5), 3
-RESTARTS = 2
+FREED = 0.3  # The share of the items that a kick places anew.
+KICKS, KICK_ROUNDS = 8, 12
+KICKS_IF_MANY, KICK_ROUNDS_IF_MANY = 2, 3  # With too many items to merge.
+SPARE_CELLS, SPARE_PASSES = 2, 12
 RANDOM_STARTS = 12
 PATIENCE = 2
 KICK_WORK = 40_000_000  # Summed over the first passes of all kicks.
@@ -53,14 +53,13 @@ class Search:
 
     def labels(self, items: Items, method: str = "auto", starts: Ints | None = None) -> Ints:
         """Each item's cell. The method "reassign" only improves the `starts`, if there are any; "auto" adds them."""
-        possible = items.joint.sum(axis=0) > 0
+        possible = items.mass > 0
         if not possible.all():
-            kept = replace(items, joint=items.joint.compress(possible, axis=1))
-            labels = self.labels(kept, method, None if starts is None else starts.compress(possible, axis=1))
-            return labels[nearest_possible(possible)]
+            starts = None if starts is None else starts.compress(possible, axis=1)
+            return self.labels(items.only(possible), method, starts)[nearest_possible(possible)]
         if items.levels == 1 or (items.size <= items.levels and items.beta == 0):
             return np.arange(items.size) % items.levels
-        items = replace(items, levels=min(items.levels, items.size))
+        items = items if items.levels <= items.size else replace(items, levels=items.size)
         if method == "merge":
             atoms, groups = items.atoms(max(MAX_MERGED, items.levels))
             return in_order_of_use(atoms.merged()[groups])
@@ -73,6 +72,8 @@ class Search:
         return in_order_of_use(self._search(items, starts))
 
     def _search(self, items: Items, starts: Ints | None) -> Ints:
+        if items.is_sparse:
+            return np.asarray(self._explore(items, starts)[0])
         if items.is_binary:
             return items.intervals(principal_order(items.joint))
         entries = np.count_nonzero(items.joint) / items.size + 1
@@ -83,30 +84,28 @@ class Search:
             )
             cells = sample.cells(replace(self, history=[]).labels(sample))
             return self._refine(items, [cells, *([] if starts is None else map(items.cells, starts))])
-        few_states = len(items.joint) <= MAX_ATOM_STATES
-        finalists = []
-        if few_states and starts is None and has_ordered_posteriors(items.joint):
-            finalists.append(items.intervals())
-            if suits_intervals(items):
-                return self._best(items, np.array(finalists))
+        few_states = items.states <= MAX_ATOM_STATES
+        if few_states and starts is None and has_ordered_posteriors(items.joint) and suits_intervals(items):
+            return self._best(items, items.intervals()[None])
         atoms, groups = items.atoms(max(ATOMS, 4 * items.levels) if few_states else items.size)
         found = self._explore(atoms, None if starts is None else starts[:, last_members(groups)])
         if atoms is items:
             return np.asarray(found[0])
-        return self._refine(items, [*map(atoms.cells, found), *map(items.cells, finalists)])
+        return self._refine(items, [*map(atoms.cells, found)])
 
     def _explore(self, items: Items, starts: Ints | None) -> Ints:
         """The best distinct local optima."""
-        first = [items.intervals(principal_order(items.joint))] if len(items.joint) <= MAX_ATOM_STATES else []
-        mergeable = items.size <= max(ATOMS, min(4 * items.levels, MAX_MERGED))
-        first += [items.merged()] if mergeable else list(self._random(items, RESTARTS))
+        mergeable = items.size <= max(ATOMS, min(4 * items.levels, MAX_MERGED)) and not items.is_sparse
+        has_axis = items.states <= MAX_ATOM_STATES and not items.is_sparse
+        first = [items.intervals(principal_order(items.joint))] if has_axis else []
+        first.append(items.merged() if mergeable else self._coarsened(items))
         found = np.array([*first, *([] if starts is None else starts)])
         worths, settled = items.reassigned(found, self.settings.max_iterations)
         self.history.append(worths.max())
-        shares, rounds = (FREED, KICK_ROUNDS) if mergeable else (FREED_IF_MANY, KICK_ROUNDS_IF_MANY)
+        kicks, rounds = (KICKS, KICK_ROUNDS) if mergeable else (KICKS_IF_MANY, KICK_ROUNDS_IF_MANY)
         idle, effort = 0, self.settings.effort
-        for attempt in range(int(effort * min(rounds, KICK_WORK // (len(shares) * items.pass_work)))):
-            kicked = kick(found[worths.argmax()], shares, items, np.random.default_rng([self.settings.seed, attempt]))
+        for attempt in range(int(effort * min(rounds, KICK_WORK // (kicks * items.pass_work)))):
+            kicked = kick(found[worths.argmax()], kicks, items, np.random.default_rng([self.settings.seed, attempt]))
             new_worths, new_settled = items.reassigned(kicked, self.settings.max_iterations)
             idle = 0 if new_worths.max() > worths.max() + ROUNDING else idle + 1
             found = np.concatenate([found, kicked])
@@ -118,6 +117,13 @@ class Search:
         self.converged = bool(settled[ranks[0]])
         distinct = np.concatenate([[True], worths[ranks[1:]] < worths[ranks[:-1]] - ROUNDING])
         return np.asarray(found[ranks[distinct][: FINALISTS if effort else 1]])
+
+    def _coarsened(self, items: Items) -> Ints:
+        """More cells than wanted, then merged. From a random start with none to spare, true groups often share one."""
+        finer = replace(items, levels=min(int(SPARE_CELLS * items.levels) + 1, items.size))
+        labels = self._random(finer, 1)
+        finer.reassigned(labels, SPARE_PASSES)
+        return np.asarray(Items(finer.cells(labels[0]), items.levels, items.beta).merged()[labels[0]])
 
     def _refine(self, items: Items, candidates: list[Floats]) -> Ints:
         labels, worth, self.converged = max((items.nearest(cells) for cells in candidates), key=lambda run: run[1])
@@ -138,16 +144,14 @@ class Search:
 def suits_intervals(items: Items) -> bool:
     """For ordered posteriors. Only a clean reading gains by joining distant cells, to spare levels or pack states."""
     equivocation = -replace(items, beta=0.0).worth(items.joint) / LN2
-    return equivocation > CLEAN or (
-        items.levels <= len(items.joint) and bool(np.ptp(items.joint.sum(axis=1)) < ROUNDING)
-    )
+    return equivocation > CLEAN or (items.levels <= items.states and bool(np.ptp(items.joint.sum(axis=1)) < ROUNDING))
 
 
-def kick(labels: Ints, shares: tuple[float, ...], items: Items, rng: np.random.Generator) -> Ints:
+def kick(labels: Ints, kicks: int, items: Items, rng: np.random.Generator) -> Ints:
     """Copies of a clustering with one cell dissolved and seeded anew; each also frees a share of the items."""
-    cells = rng.integers(items.levels, size=len(shares))
-    freed = (labels == cells[:, None]) | (rng.random((len(shares), items.size)) < np.array(shares)[:, None])
+    cells = rng.integers(items.levels, size=kicks)
+    freed = (labels == cells[:, None]) | (rng.random((kicks, items.size)) < FREED)
     kicked = np.where(freed, UNASSIGNED, labels)
-    running = np.sqrt(items.joint.sum(axis=0)).cumsum()
-    kicked[np.arange(len(shares)), running[:-1].searchsorted(rng.random(len(shares)) * running[-1])] = cells
+    running = np.sqrt(items.mass).cumsum()
+    kicked[np.arange(kicks), running[:-1].searchsorted(rng.random(kicks) * running[-1])] = cells
     return kicked
