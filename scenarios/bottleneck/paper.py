@@ -5,10 +5,11 @@ import numpy as np
 from ibnumba.kernels.arrays import Floats
 from ibnumba.kernels.bottleneck.paper import weighted_distances
 from ibnumba.kernels.elementary import TINY
+from ibnumba.scenarios.bottleneck import soft
 from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.batches import batches
-from ibnumba.scenarios.core.information import entropy
+from ibnumba.scenarios.core.information import ROUNDING, entropy
 from ibnumba.scenarios.core.racing import Settings
 
 BISECTIONS = 20
@@ -43,7 +44,11 @@ def iterate(problem: Problem, settings: Settings, mapping: Floats, beta: float, 
 
 
 def solve(problem: Problem, goal: Goal, settings: Settings, init: Floats | None) -> Solution:
-    """At a capacity, the history is the relevance of the best feasible design after each halving."""
+    """At a capacity, the history is the relevance of the best feasible design after each halving.
+
+    Where the rate jumps past the capacity as beta falls, no beta settles there, and the bisection ends on an iterate
+    that is only passing through. That one is finished by the same update, with beta set anew in each step.
+    """
     bins, states = problem.observation.bins, len(problem.observation.prior)
     checks.table_size(
         "solver='paper'", states * max(bins * problem.levels, problem.side.size), "use the default solver"
@@ -63,4 +68,8 @@ def solve(problem: Problem, goal: Goal, settings: Settings, init: Floats | None)
         history.append(relevance)
         if goal.capacity - rate < RATE_SLACK:
             break
+    if not best.converged:
+        table = best.quantizer.push(problem.observation.channel).T
+        (best,) = soft.solve(problem, [Goal(goal.capacity - ROUNDING)], settings, table[None, None])
+        history.append(problem.score(best.quantizer)[0])
     return best._replace(history=np.array(history))
