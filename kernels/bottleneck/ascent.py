@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats, IntVector, Layout, OutCube, OutMatrix
 from ibnumba.kernels.bottleneck.anderson import ACCEPTED, DEPTH, IMAGE, TRIAL, extrapolate, remember
-from ibnumba.kernels.bottleneck.step import REWARD, Tables, fill_exponents, meet_rate
+from ibnumba.kernels.bottleneck.step import Tables, fill_exponents, meet_rate
 from ibnumba.kernels.jit import helper, kernel, prange
 from ibnumba.kernels.rows import dot_rows
 
@@ -26,12 +26,13 @@ STATUS = np.dtype(
         ("recorded", np.int64),  # Merits in the history: those of the steps within the capacity.
     ]
 )
+Statuses = Annotated[NDArray[Any], Layout(STATUS, 1, writable=True)]
 
 
 class Runners(NamedTuple):
     """The state of each start, all written by `ascend`."""
 
-    statuses: Annotated[NDArray[Any], Layout(STATUS, 1, writable=True)]
+    statuses: Statuses
     memories: OutMatrix  # [runner, (table, z, x)], with the tables that `anderson` names
     histories: OutMatrix  # [runner, step]
 
@@ -45,6 +46,43 @@ def fade(output: Floats, prior: Floats) -> None:
             mean += prior[x] * output[z, x]
         for x in range(len(prior)):
             output[z, x] = (output[z, x] + mean) / 2
+
+
+@helper
+def allowance(status: Any) -> float:
+    """The error in the relevance that a trial's search for g may leave."""
+    return float(min(status["last_rise"] + 1e-16, 1e-3 * status["capacity"]))
+
+
+@helper
+def judge(status: Any, g: float, rate: float, relevance: float, tol: float) -> bool:
+    """Whether to accept a trial. If so, the status takes its figures."""
+    capacity = status["capacity"]
+    merit = relevance - (rate - capacity if capacity < np.inf else rate) / max(g, 1.0)
+    if rate > capacity or (merit < status["merit"] and status["known"] > 1):
+        return False
+    rise = merit - status["merit"]
+    status["stalls"] = status["stalls"] + 1 if rise <= tol * abs(merit) + 1e-15 else 0
+    status["g"], status["merit"], status["last_rise"] = g, merit, abs(rise)
+    return True
+
+
+@helper
+def move_on(status: Any, is_accepted: bool, memory: Floats, flat: Floats, prior: Floats, system: Floats) -> None:
+    """Write the next trial. The IMAGE of an accepted one must be in place."""
+    if is_accepted:
+        remember(memory, prior, status["known"])
+        status["reach"], status["known"] = min(2 * status["reach"], 1.0), status["known"] + 1
+    elif status["known"] <= 1:
+        fade(memory[TRIAL], prior)
+        status["known"], status["g"] = 0, 1.0
+    else:
+        status["reach"] /= 4
+        if status["reach"] < 0.01:
+            status["reach"], status["known"] = 0.25, 1
+    if status["known"]:
+        extrapolate(memory, flat, min(status["known"] - 1, DEPTH), status["reach"], system)
+    status["steps"] += 1
 
 
 def step_work(tables: Tables) -> int:
@@ -79,30 +117,14 @@ def ascend(
                 break
             output = memory[TRIAL if task == ADVANCE else ACCEPTED]
             fill_exponents(tables, output, u, v, top, shares, scratch)
-            allowed = min(status["last_rise"] + 1e-16, 1e-3 * capacity) if task == ADVANCE else 0.0
+            allowed = allowance(status) if task == ADVANCE else 0.0
             g, rate, relevance = meet_rate(tables.mass, u, v, top, status["g"], capacity, allowed, mapping, moments)
             if task == EMIT:
                 status["g"], status["recorded"] = g, status["recorded"] * (rate <= capacity)
                 break
-            excess, known = rate - capacity if capacity < np.inf else rate, status["known"]
-            merit = relevance - excess / max(g, 0.0 if tables.objective == REWARD else 1.0)
-            if rate <= capacity and (merit >= status["merit"] or known <= 1):
-                rise = merit - status["merit"]
-                status["stalls"] = status["stalls"] + 1 if rise <= tol * abs(merit) + 1e-15 else 0
-                status["g"], status["merit"], status["last_rise"] = g, merit, abs(rise)
-                status["reach"], status["known"] = min(2 * status["reach"], 1.0), known + 1
-                for z in range(levels):
-                    dot_rows(tables.channel, mapping[z], memory[IMAGE, z])
-                remember(memory, tables.prior, known)
-            elif known <= 1:
-                fade(output, tables.prior)
-                status["known"], status["g"] = 0, 1.0
-            else:
-                status["reach"] /= 4
-                if status["reach"] < 0.01:
-                    status["reach"], status["known"] = 0.25, 1
-            if status["known"]:
-                extrapolate(memory, flat, min(status["known"] - 1, DEPTH), status["reach"], system)
+            is_accepted = judge(status, g, rate, relevance, tol)
+            for z in range(levels if is_accepted else 0):
+                dot_rows(tables.channel, mapping[z], memory[IMAGE, z])
+            move_on(status, is_accepted, memory, flat, tables.prior, system)
             history[status["recorded"]] = status["merit"]
-            status["steps"] += 1
             status["recorded"] += status["merit"] > -np.inf

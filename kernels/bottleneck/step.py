@@ -26,7 +26,7 @@ SLACK = 1e-13
 
 
 # What the step raises.
-STATE_RELEVANCE, TARGET_RELEVANCE, REWARD = range(3)
+STATE_RELEVANCE, TARGET_RELEVANCE = range(2)
 
 
 class Tables(NamedTuple):
@@ -39,14 +39,25 @@ class Tables(NamedTuple):
     mass: Vector  # p(y)
     side: Matrix  # p(s|x)
     groups: Groups
-    offsets: Cube  # [2, z, x]: added to the sums over `side` in B and in A; for a REWARD, the second is A - B
+    offsets: Cube  # [2, z, x]: added to the sums over `side` in B and in A
+
+
+@helper
+def subtract_top(v: Floats, top: Floats) -> None:
+    """Move the maximum of v over z into `top`, which keeps every later exponential in range."""
+    for z in range(len(v)):
+        for y in range(len(top)):
+            top[y] = v[z, y] if z == 0 or v[z, y] > top[y] else top[y]
+    for z in range(len(v)):
+        for y in range(len(top)):
+            v[z, y] -= top[y]
 
 
 @helper
 def fill_exponents(
     tables: Tables, output: Floats, u: Floats, v: Floats, top: Floats, shares: Floats, scratch: Floats
 ) -> None:
-    """u, and v less its maximum `top` over z, which keeps every later exponential in range. `shares` is [2, x]."""
+    """u, and v less its `top`. `shares` is [2, x]."""
     (levels, states), b, a = output.shape, shares[0], shares[1]
     for z in range(levels):
         for x in range(states):
@@ -59,14 +70,10 @@ def fill_exponents(
             if tables.objective == STATE_RELEVANCE:
                 a[x] = log(output[z, x]) - b[x]
             else:
-                a[x] = tables.offsets[1, z, x] + (0.0 if tables.objective == REWARD else a[x] - b[x])
+                a[x] = tables.offsets[1, z, x] + a[x] - b[x]
         mix_rows(b, tables.posterior, 0, u[z])
         mix_rows(a, tables.posterior, 0, v[z])
-        for y in range(len(top)):
-            top[y] = v[z, y] if z == 0 or v[z, y] > top[y] else top[y]
-    for z in range(levels):
-        for y in range(len(top)):
-            v[z, y] -= top[y]
+    subtract_top(v, top)
 
 
 @helper

@@ -1,28 +1,26 @@
 """Remote rate-distortion (section II-A of the CEO paper): minimise E d(X, Z) over p(z|y), with I(Y;Z) at most a rate.
 
-The Blahut-Arimoto step is the bottleneck's, with -d(x, z) in place of ln p(x|z). The problem is convex, so one start
-is enough.
+The problem is convex, so one start is enough, and its dual proves the result.
 """
 
 from __future__ import annotations
 
-from dataclasses import replace
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ibnumba.kernels.arrays import Floats
-from ibnumba.kernels.elementary import LN2
-from ibnumba.scenarios.bottleneck.observation import Observation
+from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.bottleneck.step import MAX_G
+from ibnumba.kernels.elementary import LN2, TINY
+from ibnumba.scenarios.bottleneck.joint_tables import checked_joint
+from ibnumba.scenarios.bottleneck.mixture import Mixture
 from ibnumba.scenarios.bottleneck.options import SOLVERS
-from ibnumba.scenarios.bottleneck.problem import Goal, Problem
-from ibnumba.scenarios.bottleneck.soft import Ascents
-from ibnumba.scenarios.bottleneck.solver import LEAST_CAPACITY, checked_goal, checked_soft_levels
-from ibnumba.scenarios.bottleneck.starts import table_of
+from ibnumba.scenarios.bottleneck.solver import LEAST_CAPACITY, checked_goal
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.curves import Curve, checked_budgets
-from ibnumba.scenarios.core.information import factorise
+from ibnumba.scenarios.core.information import conditional_entropy, entropy, settled
 from ibnumba.scenarios.core.progress import Progress, track
 from ibnumba.scenarios.core.results import Result, text_table
 from ibnumba.scenarios.models.bins import checked_edges
@@ -33,16 +31,26 @@ from ibnumba.scenarios.models.quantizer import Quantizer
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+MARGIN = 1e-12  # For rounding, as a share of the distortions.
+
 
 class DistortionDesign(Result):
-    """A point of the distortion-rate function.
+    """A point of the distortion-rate function, from `RateDistortion`.
 
     Attributes:
         quantizer: p(z|y), where z is a column of the distortion matrix.
+        distortion: E d(X, Z).
         rate: I(Y;Z) in bits.
         entropy: H(Z) in bits.
         beta: the distortion that one more bit saves here; infinite at rate 0.
-        history: the distortion step by step, plus beta times the rate if beta was given.
+        converged: whether Blahut's bound proves the design optimal to within `tol`.
+        history: the least distortion step by step, plus beta times the rate if beta was given.
+
+    Example:
+        >>> design = ib.RateDistortion([0.5, 0.5], 1 - np.eye(2)).run(rate=0.5)
+        >>> design.quantizer.pmf.round(2)
+        array([[0.89, 0.11],
+               [0.11, 0.89]])
     """
 
     quantizer: Quantizer
@@ -63,13 +71,24 @@ class DistortionDesign(Result):
 
 
 class RateDistortion:
-    """The least distortion of a source that is seen through noise.
+    """The least distortion at a rate, of a source that may be seen through noise.
+
+    After Blahut, "Computation of channel capacity and rate-distortion functions".
 
     Args:
-        p_xy: p(x, y), shape (states, bins); or p(x) alone, for a source that is seen directly.
+        p_xy: p(x, y), shape (states, bins); or p(x) alone, for a source that is seen directly. It may hold counts, and
+            may be a `scipy.sparse` array.
         distortion: d(x, z), shape (states, reconstructions).
+        edges: the boundaries between bins, so that the quantizer takes readings in their own units.
+        init: a quantizer whose reconstructions are tried first. The result does not depend on it.
+        tol: stop when the bound is within this share of the distortion that the limit on the rate adds (1e-8).
+        max_iterations: the most Newton steps (2000).
+        progress: whether a long curve shows a bar, or a function to call with (done, total).
 
-    The other options are those of `ScalarIB`.
+    Example:
+        >>> fair_bit = ib.RateDistortion([0.5, 0.5], 1 - np.eye(2))
+        >>> round(fair_bit.run(rate=0.5).distortion, 4)
+        0.11
     """
 
     def __init__(
@@ -83,64 +102,113 @@ class RateDistortion:
         max_iterations: int | None = None,
         progress: Progress = True,
     ) -> None:
-        joint = checks.finite_array("p_xy", p_xy, ndim=(1, 2))
-        checks.table_size("p_xy", len(joint) * joint.shape[-1])
-        prior, channel = factorise(checks.pmf("p_xy", np.diag(joint) if joint.ndim == 1 else joint, ndim=2))
-        observation = Observation(prior, channel, checked_edges(edges, channel.shape[1]))
-        self._cost = checks.finite_array("distortion", distortion, ndim=2)
-        if len(self._cost) != len(joint):
-            raise ValueError(f"distortion has {len(self._cost)} rows; give one for each of the {len(joint)} states")
-        self._problem = Problem.alone(observation, self._cost.shape[1])
-        checked_soft_levels(self._problem, self._problem.levels)
-        self._init = (
-            None if init is None else on_bins("init", init, observation.bins, observation.edges, self._problem.levels)
-        )
+        joint, cost = checked_joint(p_xy, ndim=(1, 2)), checks.finite_array("distortion", distortion, ndim=2)
+        states, bins, levels = joint.shape[0], joint.shape[-1], cost.shape[1]
+        if len(cost) != states:
+            raise ValueError(f"distortion has {len(cost)} rows; give one for each of the {states} states")
+        checks.table_size("distortion", 8 * bins * levels, "give it fewer columns, or give p_xy fewer")
+        self._mass = joint if joint.ndim == 1 else joint.sum(axis=0)
+        # E[d(X, z) | y] as [z, y].
+        self._costs = np.ascontiguousarray(cost.T if joint.ndim == 1 else cost.T @ joint / np.maximum(self._mass, TINY))
+        self._edges, self._first = checked_edges(edges, bins), None
+        if init is not None:
+            self._first = np.flatnonzero(on_bins("init", init, bins, self._edges, levels).push(self._mass[None]))
         self._settings, self._progress = SOLVERS["default"].overridden(tol, max_iterations, None), progress
 
     def run(self, *, rate: float | None = None, beta: float | None = None) -> DistortionDesign:
-        """The design within `rate` bits, or the one that minimises distortion + beta * rate, or one with no limit."""
-        rate, beta, _ = checked_goal(rate, beta, lambda value: checks.number("beta", value, low=0))
-        problem, seen = self._problem, self._problem.observation
-        nearest = self._design(problem.quantizer((seen.posterior.T @ self._cost).argmin(axis=1)), 0.0)
-        if not beta and (rate is None or nearest.rate <= rate):
-            return nearest
-        constant = problem.quantizer(np.full(seen.bins, (seen.prior @ self._cost).argmin()))
-        silent = self._design(constant, np.inf if beta is None else beta)
-        scale = silent.distortion - nearest.distortion
-        if scale <= 0 or (rate is not None and rate < LEAST_CAPACITY):
-            return silent
-        # Measured from each state's least cost and in units of the range, so that `tol` suits any matrix.
-        reward = np.ascontiguousarray((self._cost.min(axis=1)[:, None] - self._cost).T / scale)
-        floor = float(seen.prior @ self._cost.min(axis=1))
-        # Mostly silent at a low rate, since a prohibitive cost would put an even start far beyond it.
-        blend = 1.0 if rate is None else min(rate, 1.0)
-        start = (1 - blend) * constant.push(seen.channel).T + blend / len(reward)
-        start = start if self._init is None else table_of(self._init, seen, len(reward))
-        goal = Goal(rate, None if beta is None else beta / (scale * LN2))
-        ascents = Ascents(problem, [goal], self._settings, start[None, None], reward)
-        (found,) = ascents.finish(ascents.race())
-        slope, history = beta or found.beta * scale * LN2, floor - scale * found.merits
-        design = self._design(problem.quantizer(found.mapping), slope, found.converged, history)
-        if rate is not None and design.rate > rate + 1e-9:
-            return replace(silent, converged=False)
-        return min(design, silent, key=lambda each: each.distortion + (beta or 0.0) * each.rate)
+        """The best quantizer. With neither argument, each bin gets its best reconstruction.
 
-    def curve(self, rates: ArrayLike) -> Curve:
-        """The distortion-rate function at the `rates`, in bits."""
-        budgets = checked_budgets("rates", rates)
-        designs = tuple(self.run(rate=rate) for rate in track(budgets, len(budgets), "rate", self._progress))
-        return Curve(budgets=budgets, designs=designs, objective="distortion")
+        Args:
+            rate: the most I(Y;Z), in bits.
+            beta: the distortion that a bit is worth; distortion + beta * rate is then minimised.
+
+        Returns:
+            The design.
+
+        Example:
+            >>> design = ib.RateDistortion([0.5, 0.5], 1 - np.eye(2)).run(beta=0.5)
+            >>> round(design.distortion, 4), round(design.rate, 4)
+            (0.2, 0.2781)
+        """
+        return self._solved(rate, beta)[0]
+
+    def bound(self, *, rate: float | None = None, beta: float | None = None) -> float:
+        """Blahut's lower bound, which holds whether or not the design has converged.
+
+        Args:
+            rate: the most I(Y;Z), in bits.
+            beta: to bound distortion + beta * rate instead.
+
+        Returns:
+            A distortion that no quantizer goes below.
+
+        Example:
+            >>> round(ib.RateDistortion([0.5, 0.5], 1 - np.eye(2)).bound(rate=0.5), 6)
+            0.110028
+        """
+        return self._solved(rate, beta)[1]
+
+    def curve(self, rates: ArrayLike, *, bound: bool = False) -> Curve:
+        """The distortion-rate function.
+
+        Args:
+            rates: in bits.
+            bound: whether the curve also holds, prints and draws the `bound` at each rate.
+
+        Returns:
+            A design for each rate.
+
+        Example:
+            >>> ib.RateDistortion([0.5, 0.5], 1 - np.eye(2)).curve([0, 0.5, 1]).distortions.round(2)
+            array([0.5 , 0.11, 0.  ])
+        """
+        budgets, bound = checked_budgets("rates", rates), checks.flag("bound", bound)
+        solved = [self._solved(rate, None) for rate in track(budgets, len(budgets), "rate", self._progress)]
+        designs, bounds = zip(*solved, strict=True)
+        return Curve(
+            budgets=budgets, designs=designs, objective="distortion", bounds=np.array(bounds) if bound else None
+        )
+
+    def _solved(self, rate: float | None, beta: float | None) -> tuple[DistortionDesign, float]:
+        """The design and the bound."""
+        rate, beta, _ = checked_goal(rate, beta, lambda value: checks.number("beta", value, low=0))
+        nearest = self._design(self._costs.argmin(axis=0), 0.0)
+        constant = np.full(len(self._mass), (self._costs @ self._mass).argmin())
+        silent = self._design(constant, np.inf if beta is None else beta)
+        floor, scale = nearest.distortion, silent.distortion - nearest.distortion
+        margin = MARGIN * (abs(floor) + abs(silent.distortion))
+        if not beta and (rate is None or nearest.rate <= rate):
+            return nearest, floor - margin
+        if scale <= 0 or rate == 0:
+            return silent, silent.distortion - margin
+        # Measured from each bin's least cost and in units of the range, so that `tol` suits any matrix.
+        scores = (self._costs.min(axis=0) - self._costs) / scale
+        mixture = Mixture(self._mass, scores, math.inf if rate is None else max(rate, LEAST_CAPACITY) * LN2)
+        g = min(max(scale * LN2 / beta, 1e-100), MAX_G) if beta else 1.0
+        blend, ceiling, converged, merits = mixture.solve(g, self._settings, self._first)
+        mapping = np.zeros(scores.shape[::-1])
+        mapping[:, blend.levels] = blend.mapping.T
+        slope = beta or scale * LN2 / blend.g
+        design = self._design(mapping, slope, converged, floor - scale * np.array(merits))
+        bound = floor - scale * min(ceiling, 0.0) - margin
+        if rate is not None and design.rate > rate + 1e-12:
+            return self._design(constant, np.inf, rate < LEAST_CAPACITY), bound
+        return min(silent, design, key=lambda each: each.distortion + (beta or 0.0) * each.rate), bound
 
     def _design(
-        self, quantizer: Quantizer, beta: float, converged: bool = True, history: Floats | None = None
+        self, mapping: Floats | Ints, beta: float, converged: bool = True, history: Floats | None = None
     ) -> DistortionDesign:
-        output = self._problem.observation.output(quantizer)
-        distortion = float(self._problem.observation.prior @ (output.table * self._cost).sum(axis=1))
+        """From labels or from p(z|y)."""
+        if mapping.ndim == 2 and np.count_nonzero(mapping) == len(mapping):
+            mapping = mapping.argmax(axis=1)
+        quantizer = Quantizer._of(mapping, len(self._costs), self._edges)
+        sent = entropy(quantizer.push(self._mass[None]))
+        distortion = float(np.einsum("y,yz,zy->", self._mass, quantizer.pmf, self._costs))
         return DistortionDesign(
             quantizer=quantizer,
             distortion=distortion,
-            rate=output.rate,
-            entropy=output.entropy,
+            rate=settled(sent - conditional_entropy(self._mass, quantizer.pmf)),
+            entropy=sent,
             beta=beta,
             converged=converged,
             history=np.array([distortion]) if history is None else history,

@@ -11,7 +11,7 @@ import numpy as np
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.bottleneck import anderson, ascent
 from ibnumba.kernels.bottleneck.equal_levels import join_equal_levels
-from ibnumba.kernels.bottleneck.step import MAX_G, REWARD, STATE_RELEVANCE, TARGET_RELEVANCE, Tables
+from ibnumba.kernels.bottleneck.step import MAX_G, STATE_RELEVANCE, TARGET_RELEVANCE, Tables
 from ibnumba.kernels.elementary import LN2
 from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution
 from ibnumba.scenarios.core.batches import per_call
@@ -33,11 +33,9 @@ class Finish(NamedTuple):
 
 
 class Ascents:
-    """An ascent from each start. A `reward` [z, x] takes the place of relevance, as in rate-distortion theory."""
+    """An ascent from each start."""
 
-    def __init__(
-        self, problem: Problem, goals: Sequence[Goal], settings: Settings, starts: Floats, reward: Floats | None = None
-    ) -> None:
+    def __init__(self, problem: Problem, goals: Sequence[Goal], settings: Settings, starts: Floats) -> None:
         self.side, self.settings, seen = problem.side, settings, problem.observation
         points, self.entrants, levels, states = starts.shape
         self.memories = np.zeros((points * self.entrants, anderson.MEMORY_TABLES, levels, states))
@@ -52,8 +50,8 @@ class Ascents:
         self.runners = ascent.Runners(self.statuses, self.memories.reshape(len(self.memories), -1), histories)
         self.stored, target = self.side.size <= MAX_STORED_SIDE, self.side.target
         offsets = np.empty((2, levels, states))
-        offsets[0], offsets[1] = self.side.surprise, self.side.target_surprise if reward is None else reward
-        objective = REWARD if reward is not None else STATE_RELEVANCE if target.labels is None else TARGET_RELEVANCE
+        offsets[0], offsets[1] = self.side.surprise, self.side.target_surprise
+        objective = STATE_RELEVANCE if target.labels is None else TARGET_RELEVANCE
         side = self.side.table if self.stored else np.empty((states, 0))
         self.tables = Tables(
             objective, seen.prior, seen.posterior, seen.channel, seen.mass, side, target.groups, offsets
@@ -86,10 +84,9 @@ class Ascents:
 
     def finish(self, chosen: Ints) -> Iterator[Finish]:
         self.advance(chosen, self.settings.max_iterations)
-        if self.tables.objective != REWARD:
-            tables = self.memories[chosen, anderson.ACCEPTED]
-            join_equal_levels(self.tables.prior, EQUAL_LOSS * self.statuses["merit"][chosen], tables)
-            self.memories[chosen, anderson.ACCEPTED] = tables
+        tables = self.memories[chosen, anderson.ACCEPTED]
+        join_equal_levels(self.tables.prior, EQUAL_LOSS * self.statuses["merit"][chosen], tables)
+        self.memories[chosen, anderson.ACCEPTED] = tables
         for first in range(0, len(chosen), self.budget):
             batch = chosen[first : first + self.budget]
             mappings = np.ascontiguousarray(self._call(ascent.EMIT, batch, 1).mT)

@@ -55,16 +55,31 @@ class Curve(Series):
         budgets: the rates or total capacities asked for, in bits.
         designs: one for each budget, in the same order.
         objective: the designs' field that is traded against the budget, "relevance" or "distortion".
+        bounds: what no quantizer can beat at each budget, if `curve(rates, bound=True)` asked for it; else None.
+
+    Example:
+        >>> table = [[0.45, 0.05], [0.05, 0.45]]
+        >>> ib.ScalarIB(table, levels=2).curve([0.5, 1], bound=True)
+        Curve of 2 designs
+        budget  relevance   bound
+        0.5000     0.3027  0.3027
+        1.0000     0.5310  0.5310
     """
 
     budgets: Floats
     objective: str = "relevance"
+    bounds: Floats | None = None
 
     def _describe(self) -> str:
-        table = text_table(["budget", self.objective], zip(self.budgets, self.history, strict=True))
+        columns = {"budget": self.budgets, self.objective: self.history}
+        columns |= {} if self.bounds is None else {"bound": self.bounds}
+        table = text_table(list(columns), zip(*columns.values(), strict=True))
         return f"Curve of {len(self.designs)} designs{'' if self.converged else ', not all converged'}\n{table}"
 
     def _draw(self, ax: Axes) -> None:
         order = self.budgets.argsort()
         ax.plot(self.budgets[order], self.history[order], marker=".")
+        if self.bounds is not None:
+            ax.plot(self.budgets[order], self.bounds[order], "k--", linewidth=1, label="bound")
+            ax.legend()
         ax.set(xlabel="rate budget (bit)", ylabel="relevance (bit)" if self.objective == "relevance" else "distortion")

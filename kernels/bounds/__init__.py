@@ -1,0 +1,1 @@
+"""Loops that prove bounds. Information is in nats here."""
