@@ -10,6 +10,7 @@ FIGURES = {
     "ceo12": "compressed side information, against SNR",
     "ceo13": "the loss from compressing side information",
     "joint": "independent, greedy, joint and central designs",
+    "uplink": "a 16-QAM uplink through three fading radio units",
     "pcq3": "a quantizer without and with a weight on predictability",
     "pcq4": "distortion against predictability",
 }

@@ -21,6 +21,8 @@ class Sensors(NamedTuple):
     """Tables are padded to the most bins, levels and symbols."""
 
     joints: Cube  # p(w, y) as [sensor, w, y]
+    firsts: IntMatrix  # [sensor, w]: outside the bins from here
+    ends: IntMatrix  # to here, p(w, y) is 0
     links: Cube  # p(received | sent)
     bins: IntVector
     levels: IntVector
@@ -37,6 +39,7 @@ class Rules(NamedTuple):
     capacities: Vector  # on H(Z_subset | S, Z_rest), by the subset's bit mask; empty for no limits
     contiguous: bool
     moves: int
+    rounds: int  # The most through all sensors, in each stage of a descent.
 
 
 class Scratch(NamedTuple):
@@ -58,8 +61,13 @@ def fill_cells(sensors: Sensors, rules: Rules, m: int, labels: Ints, scratch: Sc
     for w in range(len(rules.prior)):
         for level in range(sensors.levels[m]):
             sent[level] = BACKGROUND * rules.prior[w]
-        for y in range(sensors.bins[m]):
-            sent[np.uint64(labels[y])] += sensors.joints[m, w, y]
+        # Labels come in runs, and a sum within one stays in a register.
+        masses, label, total = sensors.joints[m, w], np.uint64(0), 0.0
+        for y in range(np.uint64(sensors.firsts[m, w]), np.uint64(sensors.ends[m, w])):
+            if np.uint64(labels[y]) != label:
+                sent[label], label, total = sent[label] + total, np.uint64(labels[y]), 0.0
+            total += masses[y]
+        sent[label] += total
         for z in range(sensors.symbols[m]):
             total = 0.0
             for level in range(sensors.levels[m]):
@@ -129,7 +137,13 @@ def assign(sensors: Sensors, rules: Rules, m: int, size: int, price: float, labe
         least[y] = np.inf
     for level in range(sensors.levels[m]):
         mix_rows(sensors.links[m, level], scratch.costs[:symbols], 0, scratch.masses)
-        mix_rows(scratch.masses, sensors.joints[m], 0, scores)
+        for y in range(bins):
+            scores[y] = 0.0
+        for w in range(len(rules.prior)):
+            first, cost = sensors.firsts[m, w], scratch.masses[w]
+            masses, own = sensors.joints[m, w, first : sensors.ends[m, w]], scores[first:]
+            for y in range(len(masses)):
+                own[y] += cost * masses[y]
         keep_least(scores, level, least, labels[:bins])
     fill_cells(sensors, rules, m, labels, scratch)
 

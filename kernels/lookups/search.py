@@ -18,7 +18,6 @@ from ibnumba.kernels.lookups.moves import (
 )
 from ibnumba.kernels.lookups.redraws import draw, pick, redraw_cells, redraw_intervals
 
-MAX_ROUNDS = 40
 LEAST_RISE = 1e-11
 STIFFENING = 1.7
 LAST_PENALTY = 1e3
@@ -46,12 +45,12 @@ def descend(sensors: Sensors, rules: Rules, first: int, penalty: float, labels: 
             if is_exact:
                 excess = entropy - entropy_limit(sensors, rules, m, size, scratch)
                 is_over = is_over or excess > 0.0
-                if rules.moves != NO_MOVES and rounds < MAX_ROUNDS:
+                if rules.moves != NO_MOVES and rounds < rules.rounds:
                     moves += move_bins(sensors, rules, m, size, excess, penalty, rounds % 2 == 1, labels[m], scratch)
             else:
                 assign(sensors, rules, m, size, rules.price + penalty, labels[m], scratch)
         rounds += 1
-        if not is_exact and (merit <= before + LEAST_RISE or rounds == MAX_ROUNDS):
+        if not is_exact and (merit <= before + LEAST_RISE or rounds == rules.rounds):
             is_exact, rounds = True, 0
         elif is_exact and moves == 0:
             if not is_over or penalty >= LAST_PENALTY:
@@ -72,7 +71,11 @@ def descent_work(sensors: Sensors, rules: Rules) -> float:
     (count, states, bins), (levels, symbols) = sensors.joints.shape, sensors.links.shape[1:]
     features = rules.side.shape[1] * float(sensors.symbols.prod()) / symbols
     mixing, logs = features * np.count_nonzero(rules.loss.weights), 8 * (features * len(rules.loss.weights) + states)
-    lloyd = symbols * (2 * mixing + 2 * logs + 40 * states) + states * bins * (levels + 8)
+    lloyd = (
+        symbols * (2 * mixing + 2 * logs + 40 * states)
+        + bins * levels * 4
+        + (sensors.ends - sensors.firsts + 16).sum() / count * (levels + 8)
+    )
     subsets = 4 * features * np.isfinite(rules.capacities).sum()
     spread = np.count_nonzero(sensors.links) / count / levels
     moved = (0, 4 * levels, bins)[rules.moves] * (

@@ -26,8 +26,10 @@ from ibnumba.scenarios.core.racing import Heat, race
 HEATS = ((8, 0.4), (3, 0.3), (2, 0.3))
 FEW_BINS = 24  # Up to here, every bin is tried in every cell.
 MAX_FINISHING_WORK = 3e8
+FEWEST_ROUNDS, MOST_ROUNDS, DESCENT_WORK = 3, 40, 3e9
+STARTS_WORK = 1e9  # Only so many of the starts are tried, but at least three.
 INTERVAL_PLACES, MAX_INTERVALS, ENTROPY_STEPS = 64, 16, 200
-NEGLIGIBLE = 1e-60
+NEGLIGIBLE, LEAST_MASS = 1e-18, 1e-30  # As a share of a bin's mass, and in all.
 
 Tables = Sequence[Ints]  # Each sensor's labels.
 
@@ -56,8 +58,8 @@ class Refinement:
         atoms = [each.stretches(each.most_atoms) if self.contiguous else each.atoms for each in seen]
         bins = [each.possible for each in seen]
         if rough_side is side and all(map(np.array_equal, atoms, bins)):
-            return self._raced(starts, bins, side, budget, is_final=True)
-        found, _ = self._raced(starts, atoms, rough_side, budget, is_final=False)
+            return self._raced(starts, bins, side, budget, is_final=True, most=STARTS_WORK)
+        found, _ = self._raced(starts, atoms, rough_side, budget, is_final=False, most=STARTS_WORK)
         repairs = Budget(budget.redraws / 8 * (self.capacities is not None), budget.work / 4)
         return self._raced([found, *starts], bins, side, repairs, is_final=True, most=1 + budget.work / 4)
 
@@ -71,11 +73,12 @@ class Refinement:
 
     def _raced(
         self, starts: Sequence[Tables], groups: list[Ints], side: Side, budget: Budget, is_final: bool,
-        most: float = np.inf,
+        most: float,
     ) -> tuple[Tables, float]:  # fmt: skip
         sensors = self._sensors(groups)
         rules = self._rules(sensors, side)
         work = descent_work(sensors, rules)
+        rules = rules._replace(rounds=int(np.clip(6 * DESCENT_WORK / work, FEWEST_ROUNDS, MOST_ROUNDS)))
         starts = starts[: int(min(max(most / work, 3), len(starts)))]
         tables = np.zeros((len(starts), *sensors.places.shape), np.int64)
         for m, own in enumerate(groups):
@@ -115,11 +118,18 @@ class Refinement:
             quantiles[own] = 0.0 if is_real else problem.observation.quantiles
             places.append(mass.cumsum() - mass / 2 if is_real else quantiles)
         padded = stacked(joints)
-        padded[padded < NEGLIGIBLE] = 0.0
+        matters = padded > NEGLIGIBLE * padded.max(axis=1, keepdims=True) + LEAST_MASS
+        padded *= matters
+        firsts, ends = (
+            matters.argmax(axis=2),
+            (matters.shape[2] - matters[:, :, ::-1].argmax(axis=2)) * matters.any(axis=2),
+        )
         bins, levels, symbols = np.array(
             [(len(own), *link.shape) for own, link in zip(places, links, strict=True)]
         ).T.copy()
-        return Sensors(padded, stacked(links), bins, levels, symbols, stacked(places), padded.argmax(axis=1))
+        return Sensors(
+            padded, firsts, ends, stacked(links), bins, levels, symbols, stacked(places), padded.argmax(axis=1)
+        )
 
     def _rules(self, sensors: Sensors, side: Side) -> Rules:
         is_real = all(problem.observation.is_real for problem in self.problems)
@@ -129,4 +139,6 @@ class Refinement:
         if sensors.bins.max() <= FEW_BINS and not self.contiguous:
             moves = ALL_MOVES
         capacities = np.empty(0) if self.capacities is None else self.capacities * LN2
-        return Rules(side.target.prior, side.table, self.loss, self.price, capacities, self.contiguous, moves)
+        return Rules(
+            side.target.prior, side.table, self.loss, self.price, capacities, self.contiguous, moves, MOST_ROUNDS
+        )

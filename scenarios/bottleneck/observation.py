@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -21,7 +21,8 @@ from ibnumba.scenarios.models.quantizer import Quantizer
 
 SKETCH_BINS = 256
 MAX_SKETCHED_ENTRIES = 2**20
-ATOMS_A_STATE = 8
+SAME_LAW = 1e-9
+ATOMS_A_STATE, MOST_ATOMS = 2, 1024
 
 
 class Output(NamedTuple):
@@ -45,7 +46,7 @@ class Observation:
     prior: Floats
     channel: Floats
     edges: Floats | None = None
-    starts: dict[object, Floats] = field(default_factory=dict)
+    derived: dict[object, Any] = field(default_factory=dict)
 
     @property
     def bins(self) -> int:
@@ -101,7 +102,7 @@ class Observation:
 
     @property
     def most_atoms(self) -> int:
-        return max(SKETCH_BINS, ATOMS_A_STATE * len(self.prior))
+        return min(SKETCH_BINS + ATOMS_A_STATE * len(self.prior), MOST_ATOMS)
 
     @functools.cached_property
     def atoms(self) -> Ints:
@@ -122,22 +123,27 @@ class Observation:
         ranks = ((weights.cumsum() - weights / 2) * count / weights.sum()).astype(np.int64)
         return np.unique(ranks, return_inverse=True)[1][self.possible]
 
-    @functools.cached_property
-    def parts(self) -> tuple[Self, Self] | None:
-        """The real and the imaginary part, if they are independent readings of independent states, as in QAM."""
-        if self.edges is None or self.edges.ndim == 1:
-            return None
-        bins = self.edges.shape[1] + 1
-        grid = self.channel.reshape(-1, bins, bins)
+    def parts(self, labels: Ints | None = None) -> tuple[Self, Self] | None:
+        """The real and the imaginary part as readings of the two halves of the state, or of its target `labels`.
+
+        There are none unless the targets form a grid in which each part follows one axis, as those of QAM do.
+        """
+        if self.edges is not None and self.edges.ndim == 2 and "parts" not in self.derived:
+            joint = self.joint if labels is None else pooled(np.ascontiguousarray(self.joint.T), labels).T
+            self.derived["parts"] = self._parts(*factorise(joint), self.edges)
+        return self.derived.get("parts")
+
+    def _parts(self, prior: Floats, channel: Floats, edges: Floats) -> tuple[Self, Self] | None:
+        grid = channel.reshape(len(prior), edges.shape[1] + 1, -1)
         real, imaginary = grid.sum(axis=2), grid.sum(axis=1)
-        width = int(np.isclose(real, real[0], rtol=0, atol=1e-12).all(axis=1).sum())
+        width = int((np.abs(real - real[0]).max(axis=1) < SAME_LAW).sum())
         if not 1 < width <= len(grid) / 2 or len(grid) % width:
             return None
-        prior, first, second = self.prior.reshape(-1, width), real[::width].copy(), imaginary[:width].copy()
-        rebuilt = np.einsum("ia,jb->ijab", first, second).reshape(grid.shape)
-        if np.abs(rebuilt - grid).max() > 1e-9:
+        prior, first, second = prior.reshape(-1, width), real[::width].copy(), imaginary[:width].copy()
+        misses = real - first.repeat(width, axis=0), imaginary - np.tile(second, (len(first), 1))
+        if np.abs(misses).max() >= SAME_LAW:
             return None
-        return type(self)(prior.sum(axis=1), first, self.edges[0]), type(self)(prior.sum(axis=0), second, self.edges[1])
+        return type(self)(prior.sum(axis=1), first, edges[0]), type(self)(prior.sum(axis=0), second, edges[1])
 
     def output(self, quantizer: Quantizer, link: Floats | None = None) -> Output:
         """What `quantizer` delivers, through a `link` p(received | sent) if there is one."""

@@ -6,18 +6,22 @@ import numpy as np
 
 from ibnumba.scenarios.bottleneck.problem import Problem
 from ibnumba.scenarios.bottleneck.side import Side, Target
+from ibnumba.scenarios.core.information import factorise, pooled
 from ibnumba.scenarios.models.quantizer import Quantizer
 
 
 def part_problems(problem: Problem) -> list[Problem]:
     """Those of the real and the imaginary part, each with what the side information says of it; or none."""
-    parts, side = problem.observation.parts, problem.side
-    if parts is None or side.target.labels is not None:
+    parts, side = problem.observation.parts(problem.side.target.labels), problem.side
+    if parts is None:
         return []
-    side = side.compressed(4 * len(side.inner), 4 * len(side.inner))
-    joint = (side.target.prior[:, None] * side.table).reshape(len(parts[0].prior), len(parts[1].prior), -1)
+    side, labels = side.compressed(4 * len(side.target.pmf), 4 * len(side.target.pmf)), side.target.labels
+    joint = side.target.prior[:, None] * side.table
+    joint = (joint if labels is None else pooled(joint.T.copy(), labels).T).reshape(
+        len(parts[0].prior), len(parts[1].prior), -1
+    )
     return [
-        Problem(part, Side.of(Target(part.prior), joint.sum(axis=other) / part.prior.clip(1e-300)[:, None]), 1)
+        Problem(part, Side.of(Target(part.prior), factorise(np.ascontiguousarray(joint.sum(axis=other)))[1]), 1)
         for part, other in zip(parts, (1, 0), strict=True)
     ]
 

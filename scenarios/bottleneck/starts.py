@@ -38,7 +38,7 @@ def dealt_labels(observation: Observation, levels: int, binning: bool) -> Ints:
 def start_tables(observation: Observation, levels: int, binning: bool, settings: Settings) -> Floats:
     """Tables p(z|x) as [start, z, x]: the dealt cells with a jitter that parts unused levels, and random ones."""
     key = (levels, binning, settings)
-    if key not in observation.starts:
+    if key not in observation.derived:
         labels = list(dealt_labels(observation, levels, binning))
         if observation.is_ordered and np.ptp(observation.prior) > 1e-9:  # Equal cells would split likely states.
             labels.append(Items(observation.joint, levels).intervals())
@@ -49,8 +49,8 @@ def start_tables(observation: Observation, levels: int, binning: bool, settings:
         draws = np.random.default_rng(settings.seed).random((count, levels, len(observation.prior)))
         tables = draws**4
         tables[: len(dealt)] = dealt + JITTER / levels * draws[: len(dealt)]
-        observation.starts[key] = tables / tables.sum(axis=1, keepdims=True)
-    return observation.starts[key]
+        observation.derived[key] = tables / tables.sum(axis=1, keepdims=True)
+    return np.asarray(observation.derived[key])
 
 
 def table_of(quantizer: Quantizer, observation: Observation, levels: int) -> Floats:

@@ -60,9 +60,12 @@ class GaussianLaw:
     def part_masses(self, part: int, edges: Floats) -> Floats:
         """As [state, component, bin]."""
         means, masses = parts_of(self.means)[part].ravel(), np.empty((self.means.size, len(edges) + 1))
-        for sigma in set(sigmas := self.sigmas.ravel().tolist()):
-            own = np.equal(sigmas, sigma)
-            masses[own] = bin_masses(means[own], sigma, edges)
+        if self.means.shape[1] == 1 and (self.sigmas == self.sigmas[0]).all():
+            return bin_masses(means, self.sigmas[0, 0], edges)[:, None]
+        for sigma in np.unique(self.sigmas):
+            own = self.sigmas.ravel() == sigma
+            distinct, places = np.unique(means[own], return_inverse=True)
+            masses[own] = bin_masses(distinct, sigma, edges)[places]
         return masses.reshape(*self.means.shape, -1)
 
 
@@ -99,7 +102,7 @@ def table_of(law: Law, edges: Floats) -> Floats:
     first, *rest = (law.part_masses(part, row) for part, row in enumerate(np.atleast_2d(edges)))
     if not rest:
         return np.asarray(np.einsum("xk,xka->xa", law.weights, first))
-    return np.asarray(np.einsum("xka,xkb->xab", law.weights[:, :, None] * first, rest[0]).reshape(len(first), -1))
+    return np.asarray(((law.weights[:, :, None] * first).mT @ rest[0]).reshape(len(first), -1))
 
 
 class Noise:

@@ -19,6 +19,7 @@ from ibnumba.scenarios.networks.prefix import has_at_most
 
 BUDGET = Budget(3000, 1.5e9)
 MAX_WHOLE_ENTRIES = 2**17  # States times outcomes, to refine all sensors at once.
+MAX_FINISHED_ENTRIES = 2**23  # The same, to finish them at once.
 MAX_BLOCK_OUTCOMES = 16
 SIDE_LEVELS = 64
 ROUNDS = 3
@@ -54,7 +55,10 @@ def refined(
             for m, labels in zip(block, found, strict=True):
                 tables[m] = labels
             before = _with_block(designer, before, block, tables)
-    return tables
+    if not has_at_most(MAX_FINISHED_ENTRIES / len(side.inner), designer.network._symbols):
+        return tables
+    # What the compressions lost may matter, above all to an error rate.
+    return _refinement(designer, range(len(sensors)), loss, 0).best([tables, starts[0]], side, side, Budget(0, 0))[0]
 
 
 def is_refined_whole(designer: Designer) -> bool:

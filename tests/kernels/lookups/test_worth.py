@@ -63,6 +63,6 @@ def test_intervals_within_a_limit_match_brute_force(seed):
         return reference.information(cells.reshape(3, -1)) if rate <= limit else -1
 
     loss = worth.Loss(worth.STATE_LOG_LOSS, np.ones((1, 3)))
-    rules = Rules(joint.sum(1), side, loss, 0.0, np.array([0, limit * np.log(2)]), True, EDGE_MOVES)
+    rules = Rules(joint.sum(1), side, loss, 0.0, np.array([0, limit * np.log(2)]), True, EDGE_MOVES, 1)
     best = max(figures(list(labels)) for labels in itertools.combinations_with_replacement(range(4), 9))
     assert figures(limited_intervals(joint, rules, 4, 5000)) == pytest.approx(best, abs=1e-12)
