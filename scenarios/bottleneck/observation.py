@@ -123,7 +123,11 @@ class Observation:
         ranks = ((weights.cumsum() - weights / 2) * count / weights.sum()).astype(np.int64)
         return np.unique(ranks, return_inverse=True)[1][self.possible]
 
-    def parts(self, labels: Ints | None = None) -> tuple[Self, Self] | None:
+    @property
+    def parts(self) -> tuple[Self, Self] | None:
+        return self.parts_for(None)
+
+    def parts_for(self, labels: Ints | None) -> tuple[Self, Self] | None:
         """The real and the imaginary part as readings of the two halves of the state, or of its target `labels`.
 
         There are none unless the targets form a grid in which each part follows one axis, as those of QAM do.

@@ -12,7 +12,7 @@ from ibnumba.scenarios.models.quantizer import Quantizer
 
 def part_problems(problem: Problem) -> list[Problem]:
     """Those of the real and the imaginary part, each with what the side information says of it; or none."""
-    parts, side = problem.observation.parts(problem.side.target.labels), problem.side
+    parts, side = problem.observation.parts_for(problem.side.target.labels), problem.side
     if parts is None:
         return []
     side, labels = side.compressed(4 * len(side.target.pmf), 4 * len(side.target.pmf)), side.target.labels

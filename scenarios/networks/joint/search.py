@@ -150,7 +150,7 @@ class JointSearch:
     def _products(self) -> Iterator[list[Quantizer]]:
         """For a constellation that factors, the product of the best networks on the line. Uneven shares alternate."""
         designer, network = self.designer, self.designer.network
-        parts = [each for seen in designer.observations if (each := seen.parts(network.target)) is not None]
+        parts = [each for seen in designer.observations if (each := seen.parts_for(network.target)) is not None]
         if len(parts) < len(network.sensors):
             return
         sizes, factors = [splits(each.levels)[-(m % 2)] for m, each in enumerate(network.sensors)], []
