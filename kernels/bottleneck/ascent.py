@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats, IntVector, Layout, OutCube, OutMatrix
 from ibnumba.kernels.bottleneck.anderson import ACCEPTED, DEPTH, IMAGE, TRIAL, extrapolate, remember
+from ibnumba.kernels.bottleneck.equal_levels import EQUAL_LOSS, join_equal_levels
 from ibnumba.kernels.bottleneck.step import Tables, fill_exponents, meet_rate
 from ibnumba.kernels.jit import helper, kernel, prange
 from ibnumba.kernels.rows import dot_rows
 
-ADVANCE, EMIT = range(2)
+ADVANCE, JOIN, EMIT = 1, 2, 4  # Tasks, which may be combined.
 STALLS_TO_STOP = 2
 STATUS = np.dtype(
     [
@@ -37,6 +38,10 @@ class Runners(NamedTuple):
     histories: OutMatrix  # [runner, step]
 
 
+def first_status(capacity: float, g: float) -> tuple[float, ...]:
+    return capacity, g, -np.inf, 1.0, 1.0, 0, 0, 0, 0
+
+
 @helper
 def fade(output: Floats, prior: Floats) -> None:
     """Halve the table's distance from one that is independent of x, which quarters the least reachable rate."""
@@ -46,12 +51,6 @@ def fade(output: Floats, prior: Floats) -> None:
             mean += prior[x] * output[z, x]
         for x in range(len(prior)):
             output[z, x] = (output[z, x] + mean) / 2
-
-
-@helper
-def allowance(status: Any) -> float:
-    """The error in the relevance that a trial's search for g may leave."""
-    return float(min(status["last_rise"] + 1e-16, 1e-3 * status["capacity"]))
 
 
 @helper
@@ -101,26 +100,33 @@ def ascend(
 ) -> None:
     """ADVANCE each `chosen` runner by up to `steps` steps, until its merit stalls within a share `tol` of itself.
 
-    A trial that lowers the merit is dropped. EMIT instead fills `mappings[i]`, as [z, y], from the accepted table of
-    runner chosen[i], at no more than its capacity; if there is no such mapping, its history is emptied.
+    A trial that lowers the merit is dropped. Then, if the runner has stalled or was not to advance, JOIN the equal
+    levels of its accepted table, and EMIT into `mappings[i]` the p(z|y), as [y, z], that follows from that table at no
+    more than its capacity; if there is no such mapping, its history is emptied.
     """
     (_, levels, states), bins = tables.offsets.shape, len(tables.mass)
     for i in prange(len(chosen)):
-        status, history, mapping = runners.statuses[chosen[i]], runners.histories[chosen[i]], mappings[i]
+        status, history = runners.statuses[chosen[i]], runners.histories[chosen[i]]
         memory = runners.memories[chosen[i]].reshape(-1, levels, states)
         flat = runners.memories[chosen[i]].reshape(-1, levels * states)
-        u, v, moments = np.empty((levels, bins)), np.empty((levels, bins)), np.empty((3, bins))
-        top, shares, scratch = np.empty(bins), np.empty((2, states)), np.empty(tables.side.shape[1])
+        rows, shares, scratch = np.empty((3 * levels + 4, bins)), np.empty((2, states)), np.empty(tables.side.shape[1])
+        u, v, mapping = rows[:levels], rows[levels : 2 * levels], rows[2 * levels : 3 * levels]
+        moments, top = rows[3 * levels :], rows[3 * levels + 3]
         system, capacity = np.empty((DEPTH, DEPTH + 1)), status["capacity"]
-        for _ in range(steps):
-            if task == ADVANCE and status["stalls"] >= STALLS_TO_STOP:
+        for step in range(steps + 1):
+            is_done = task & ADVANCE == 0 or status["stalls"] >= STALLS_TO_STOP
+            if is_done and task & JOIN:
+                join_equal_levels(tables.prior, EQUAL_LOSS * status["merit"], memory[ACCEPTED])
+            if task & EMIT == 0 if is_done else step == steps:
                 break
-            output = memory[TRIAL if task == ADVANCE else ACCEPTED]
-            fill_exponents(tables, output, u, v, top, shares, scratch)
-            allowed = allowance(status) if task == ADVANCE else 0.0
+            fill_exponents(tables, memory[ACCEPTED if is_done else TRIAL], u, v, top, shares, scratch)
+            allowed = 0.0 if is_done else min(status["last_rise"] + 1e-16, 1e-3 * capacity)
             g, rate, relevance = meet_rate(tables.mass, u, v, top, status["g"], capacity, allowed, mapping, moments)
-            if task == EMIT:
+            if is_done:
                 status["g"], status["recorded"] = g, status["recorded"] * (rate <= capacity)
+                for y in range(bins):
+                    for z in range(levels):
+                        mappings[i, y, z] = mapping[z, y]
                 break
             is_accepted = judge(status, g, rate, relevance, tol)
             for z in range(levels if is_accepted else 0):

@@ -1,9 +1,11 @@
 """At a low rate several levels end up saying the same. Joining them keeps the relevance and lowers H(Z)."""
 
-from ibnumba.kernels.arrays import Floats, OutCube, Vector
+from ibnumba.kernels.arrays import Floats
 from ibnumba.kernels.bottleneck.anderson import FLOOR
 from ibnumba.kernels.elementary import xlogx
-from ibnumba.kernels.jit import helper, kernel
+from ibnumba.kernels.jit import helper
+
+EQUAL_LOSS = 1e-7  # Levels are equal if joining them loses this share of the merit.
 
 
 @helper
@@ -17,14 +19,13 @@ def joining_loss(prior: Floats, first: Floats, second: Floats) -> float:
     return loss - xlogx(first_mass) - xlogx(second_mass) + xlogx(first_mass + second_mass)
 
 
-@kernel()
-def join_equal_levels(prior: Vector, allowed: Vector, tables: OutCube) -> None:
-    """In each table p(z|x), as [z, x], move a level into an earlier one if that loses less than its `allowed` nats."""
-    for i in range(len(tables)):
-        for z in range(tables.shape[1]):
-            for earlier in range(z):
-                if joining_loss(prior, tables[i, earlier], tables[i, z]) < allowed[i]:
-                    for x in range(len(prior)):
-                        tables[i, earlier, x] += tables[i, z, x]
-                        tables[i, z, x] = FLOOR
-                    break
+@helper
+def join_equal_levels(prior: Floats, allowed: float, table: Floats) -> None:
+    """In p(z|x), as [z, x], move a level into an earlier one if that loses less than `allowed` nats."""
+    for z in range(len(table)):
+        for earlier in range(z):
+            if joining_loss(prior, table[earlier], table[z]) < allowed:
+                for x in range(len(prior)):
+                    table[earlier, x] += table[z, x]
+                    table[z, x] = FLOOR
+                break

@@ -9,7 +9,6 @@ has to be optimal for the bound to hold.
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -72,7 +71,9 @@ def _lowered(bound: float, seen: Observation, goal: Goal, work: float) -> float:
     capacity = None if goal.capacity is None else goal.capacity * LN2
     fewer = seen
     if seen.bins > DESIGNED_BINS:
-        fewer = replace(seen, channel=pooled(seen.channel, split_cells(seen.joint, DESIGNED_BINS, DESIGNED_BINS, 0.0)))
+        fewer = Observation(
+            seen.prior, pooled(seen.channel, split_cells(seen.joint, DESIGNED_BINS, DESIGNED_BINS, 0.0))
+        )
     posteriors, g = _designed(seen.sketch, goal)
     for _ in range(MAX_SEARCHES):
         posteriors, shares, g = _balanced(fewer, posteriors, capacity, g)

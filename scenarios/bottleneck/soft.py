@@ -3,14 +3,15 @@
 Several operating points of one problem are solved together. Tables of starts are p(z|x) as [point, start, z, x].
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.arrays import Floats
 from ibnumba.kernels.bottleneck import anderson, ascent
-from ibnumba.kernels.bottleneck.equal_levels import join_equal_levels
 from ibnumba.kernels.bottleneck.step import MAX_G, STATE_RELEVANCE, TARGET_RELEVANCE, Tables
 from ibnumba.kernels.elementary import LN2
 from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution
@@ -20,9 +21,8 @@ from ibnumba.scenarios.core.racing import Heat, Settings, race
 FIRST_HEAT, SECOND_HEAT, SKETCH_STEPS = 6, 12, 30  # Steps.
 MAX_RACED_SIDE = 128
 MAX_STORED_SIDE = 4096
-EQUAL_LOSS = 1e-7  # Levels are equal if joining them loses this share of the merit.
 STEPS_PER_CALL = 64
-FIRST_STATUS = np.array([(np.inf, 2.0, -np.inf, 1.0, 1.0, 0, 0, 0, 0)], ascent.STATUS)
+NO_MAPPINGS = np.empty((0, 0, 0))
 
 
 class Finish(NamedTuple):
@@ -30,6 +30,18 @@ class Finish(NamedTuple):
     beta: float
     converged: bool
     merits: Floats  # Of the steps within the capacity, in nats.
+
+
+def first_statuses(goals: Sequence[Goal], g: float = 2.0) -> NDArray[Any]:
+    """`g` is a first guess, for a goal that does not fix it."""
+    rows = [
+        ascent.first_status(
+            math.inf if goal.capacity is None else goal.capacity * LN2,
+            g if goal.beta is None else 1 / max(goal.beta, 1 / MAX_G),
+        )
+        for goal in goals
+    ]
+    return np.array(rows, ascent.STATUS)
 
 
 class Ascents:
@@ -40,12 +52,8 @@ class Ascents:
         points, self.entrants, levels, states = starts.shape
         self.memories = np.zeros((points * self.entrants, anderson.MEMORY_TABLES, levels, states))
         self.memories[:, : anderson.IMAGE] = np.maximum(starts, anderson.FLOOR).reshape(-1, 1, levels, states)
-        self.statuses = FIRST_STATUS.repeat(len(self.memories))
-        for status, goal in zip(self.statuses.reshape(points, -1), goals, strict=True):
-            if goal.capacity is not None:
-                status["capacity"] = goal.capacity * LN2
-            if goal.beta is not None:
-                status["g"] = 1 / max(goal.beta, 1 / MAX_G)
+        self.statuses = first_statuses(goals).repeat(self.entrants)
+        self.merits, self.stalls = self.statuses["merit"], self.statuses["stalls"]
         histories = np.empty((len(self.statuses), 2 * STEPS_PER_CALL))
         self.runners = ascent.Runners(self.statuses, self.memories.reshape(len(self.memories), -1), histories)
         self.stored, target = self.side.size <= MAX_STORED_SIDE, self.side.target
@@ -56,56 +64,59 @@ class Ascents:
         self.tables = Tables(
             objective, seen.prior, seen.posterior, seen.channel, seen.mass, side, target.groups, offsets
         )
-        self.budget = (
-            per_call(ascent.step_work(self.tables)) if self.stored else 1
-        )  # Steps, over all of a call's runners.
+        # Steps, over all of a call's runners.
+        self.budget = per_call(ascent.step_work(self.tables)) if self.stored else 1
+        self.steps = [0] * len(self.statuses)  # That each runner was given.
 
-    def race(self) -> Ints:
+    def race(self) -> list[int]:
         """For each point, the runner that leads after the heats."""
         heats = [Heat(None, FIRST_HEAT), Heat(max(self.entrants // 3, 2), SECOND_HEAT)] * (self.entrants > 1)
-        merits, firsts = self.statuses["merit"], range(0, len(self.statuses), self.entrants)
-        fields = (range(first, first + self.entrants) for first in firsts)
-        return np.array([race(field, heats, self.advance, lambda runner: -merits[runner])[0] for field in fields])
+        fields = (range(first, first + self.entrants) for first in range(0, len(self.statuses), self.entrants))
+        return [race(field, heats, self.advance, lambda runner: -self.merits.item(runner))[0] for field in fields]
 
-    def advance(self, chosen: Sequence[int] | Ints, steps: int) -> Any:
+    def advance(self, chosen: list[int], steps: int) -> list[int]:
         """Move these runners, which are equally far, on by so many steps or until they stall. Returns them."""
-        running, done = np.asarray(chosen), int(self.statuses["steps"].take(chosen).max())
-        last = min(done + steps, self.settings.max_iterations)
-        while done < last and len(running):
-            steps = min(max(self.budget // len(running), 1), STEPS_PER_CALL, last - done)
-            done += steps
-            if done > (histories := self.runners.histories).shape[1]:
-                self.runners = self.runners._replace(histories=np.hstack([histories, histories]))
+        running, left = chosen, min(steps, self._left(chosen))
+        while left > 0 and running:
+            steps = min(max(self.budget // len(running), 1), STEPS_PER_CALL, left)
             for first in range(0, len(running), self.budget):
-                self._call(ascent.ADVANCE, running[first : first + self.budget], steps)
-            if done < last:
-                running = running[self.statuses["stalls"][running] < ascent.STALLS_TO_STOP]
+                self._call(ascent.ADVANCE, running[first : first + self.budget], steps, NO_MAPPINGS)
+            running = self._unsettled(running) if (left := left - steps) else running
         return chosen
 
-    def finish(self, chosen: Ints) -> Iterator[Finish]:
-        self.advance(chosen, self.settings.max_iterations)
-        tables = self.memories[chosen, anderson.ACCEPTED]
-        join_equal_levels(self.tables.prior, EQUAL_LOSS * self.statuses["merit"][chosen], tables)
-        self.memories[chosen, anderson.ACCEPTED] = tables
-        for first in range(0, len(chosen), self.budget):
-            batch = chosen[first : first + self.budget]
-            mappings = np.ascontiguousarray(self._call(ascent.EMIT, batch, 1).mT)
-            for runner, mapping in zip(batch.tolist(), mappings, strict=True):
-                status = self.statuses[runner]
-                beta = 1 / float(status["g"]) if status["g"] < MAX_G else 0.0
-                merits = self.runners.histories[runner, : status["recorded"]]
-                yield Finish(mapping, beta, bool(status["stalls"] >= ascent.STALLS_TO_STOP), merits)
+    def finish(self, chosen: list[int]) -> Iterator[Finish]:
+        """Small problems mostly settle within the first call, which then also emits them."""
+        mappings = np.empty((len(chosen), len(self.tables.mass), self.memories.shape[2]))
+        steps = min(STEPS_PER_CALL, self._left(chosen))
+        if is_small := len(chosen) * STEPS_PER_CALL < self.budget:
+            self._call(ascent.ADVANCE | ascent.JOIN | ascent.EMIT, chosen, steps, mappings)
+        if late := self._unsettled(chosen) if is_small else chosen:
+            for runner in self.advance(late, self.settings.max_iterations):
+                self._call(ascent.JOIN, [runner], 0, NO_MAPPINGS)
+                self._call(ascent.EMIT, [runner], 0, mappings[chosen.index(runner), None])
+        for runner, mapping in zip(chosen, mappings, strict=True):
+            status = self.statuses[runner]
+            g, merits = float(status["g"]), self.runners.histories[runner, : status["recorded"]]
+            yield Finish(mapping, 1 / g if g < MAX_G else 0.0, not self._unsettled([runner]), merits)
 
-    def _call(self, task: int, chosen: Ints, steps: int) -> Floats:
-        tables = self.tables
-        if not self.stored:  # One runner and one step, with the sums over the side information left to their kernel.
-            output = self.memories[chosen[0], anderson.TRIAL if task == ascent.ADVANCE else anderson.ACCEPTED]
+    def _left(self, chosen: list[int]) -> int:
+        return self.settings.max_iterations - max(self.steps[runner] for runner in chosen)
+
+    def _unsettled(self, chosen: list[int]) -> list[int]:
+        return [runner for runner in chosen if self.stalls.item(runner) < ascent.STALLS_TO_STOP]
+
+    def _call(self, task: int, chosen: list[int], steps: int, mappings: Floats) -> None:
+        tables, histories = self.tables, self.runners.histories
+        for runner in chosen:
+            self.steps[runner] += steps
+            if self.steps[runner] > histories.shape[1]:
+                self.runners = self.runners._replace(histories=(histories := np.hstack([histories, histories])))
+        if not (self.stored or task == ascent.JOIN):  # One runner and one step; a kernel of its own sums over the side.
+            output = self.memories[runner, anderson.TRIAL if task == ascent.ADVANCE else anderson.ACCEPTED]
             sums = self.side.expected_log(output)
             within = self.side.expected_log(output, tables.groups) if tables.objective == TARGET_RELEVANCE else sums
             tables = tables._replace(offsets=tables.offsets + np.array([sums, within]))
-        mappings = np.empty((len(chosen), tables.offsets.shape[1], len(tables.mass)))
-        ascent.ascend(tables, task, self.settings.tol, steps, chosen, self.runners, mappings)
-        return mappings
+        ascent.ascend(tables, task, self.settings.tol, steps, np.array(chosen), self.runners, mappings)
 
 
 def solve(problem: Problem, goals: Sequence[Goal], settings: Settings, starts: Floats) -> list[Solution]:

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.bottleneck.equal_levels import EQUAL_LOSS
 from ibnumba.scenarios.bottleneck.demand import equal_groups
 from ibnumba.scenarios.bottleneck.observation import Observation
 from ibnumba.scenarios.bottleneck.options import Options
 from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution
-from ibnumba.scenarios.bottleneck.soft import EQUAL_LOSS
 from ibnumba.scenarios.bottleneck.solver import checked_soft_levels, is_silent, solve
 from ibnumba.scenarios.bottleneck.starts import table_of
 from ibnumba.scenarios.bottleneck.wide import WideAscent, solution_of

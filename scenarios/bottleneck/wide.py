@@ -14,13 +14,14 @@ import numpy as np
 
 from ibnumba.kernels.arrays import Floats
 from ibnumba.kernels.bottleneck import anderson, ascent
+from ibnumba.kernels.bottleneck.equal_levels import EQUAL_LOSS
 from ibnumba.kernels.bottleneck.single_steps import conclude, respond
 from ibnumba.kernels.bottleneck.step import MAX_G
 from ibnumba.kernels.elementary import LN2
 from ibnumba.scenarios.bottleneck.demand import Demand, equal_groups, own_fits
 from ibnumba.scenarios.bottleneck.observation import Observation
 from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution
-from ibnumba.scenarios.bottleneck.soft import EQUAL_LOSS, FIRST_STATUS
+from ibnumba.scenarios.bottleneck.soft import first_statuses
 from ibnumba.scenarios.bottleneck.starts import BLEND
 from ibnumba.scenarios.core.racing import Settings
 
@@ -83,11 +84,9 @@ class WideAscent:
         self, table: Floats, g: float, tol: float, steps: int, constrain: Callable[[Floats], Floats] | None = None
     ) -> Iterate:
         """Up to so many steps with these levels. `constrain` may project each trial."""
-        seen, statuses = self.seen, FIRST_STATUS.copy()
+        seen, statuses = self.seen, first_statuses([self.goal], g)
         status, memory = statuses[0], np.zeros((anderson.MEMORY_TABLES, *table.shape))
         memory[: anderson.IMAGE] = np.maximum(table, anderson.FLOOR)
-        status["capacity"] = capacity = math.inf if self.goal.capacity is None else self.goal.capacity * LN2
-        status["g"] = g if self.goal.beta is None else 1 / max(self.goal.beta, 1 / MAX_G)
         accepted, merits = (np.empty(0), table), list[float]()
         while len(merits) < steps and status["stalls"] < ascent.STALLS_TO_STOP and status["steps"] < steps + MAX_FADES:
             trial = memory[anderson.TRIAL]
@@ -95,7 +94,7 @@ class WideAscent:
                 trial[...] = constrain(trial)
             log_shares = np.log(trial @ seen.prior)
             scores = np.ascontiguousarray((np.log(trial) - log_shares[:, None]) @ seen.posterior)
-            mapping, g, rate, relevance = respond(seen.mass, log_shares, scores, status["g"], capacity, 0.0)
+            mapping, g, rate, relevance = respond(seen.mass, log_shares, scores, status["g"], status["capacity"], 0.0)
             mapping[mapping < NEGLIGIBLE] = 0.0
             image = np.ascontiguousarray(mapping @ seen.channel.T)
             if conclude(statuses, g, rate, relevance, tol, seen.prior, image, memory):

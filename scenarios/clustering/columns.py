@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.clustering.ordering import has_ordered_posteriors as has_ordered_posteriors
 from ibnumba.kernels.elementary import TINY
 from ibnumba.scenarios.core.information import floored_log
 
@@ -23,13 +24,6 @@ def principal_order(joint: Floats) -> Ints:
     axis = np.linalg.eigh(whitened @ scaled.T - root[:, None] * root)[1][:, -1]
     position = axis @ whitened
     return np.argsort(position if position[0] <= position[-1] else -position, kind="stable")
-
-
-def has_ordered_posteriors(joint: Floats) -> bool:
-    """Whether p(x|y) rises stochastically with y, as for rising points in log-concave noise."""
-    below = joint.cumsum(axis=0)
-    below = below[:-1, below[-1] > TINY] / below[-1, below[-1] > TINY]
-    return bool((below[:, 1:] - below[:, :-1]).max(initial=0) <= 1e-9)
 
 
 def sampled(joint: Floats, count: int, rng: np.random.Generator) -> Floats:

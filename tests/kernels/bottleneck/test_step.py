@@ -33,7 +33,7 @@ def test_one_step_of_each_solver_is_the_papers_update(states, bins, sides, level
     expected = step_by_definition(prior, channel, side, mapping, 0.1)
     np.testing.assert_allclose(paper.step(problem, mapping.T.copy(), 0.1).T, expected, atol=1e-13)
     ascents = Ascents(problem, [Goal(beta=0.1)], Settings(0, 1), (channel @ mapping).T[None, None])
-    np.testing.assert_allclose(next(ascents.finish(np.zeros(1, np.int64))).mapping, expected, atol=1e-13)
+    np.testing.assert_allclose(next(ascents.finish([0])).mapping, expected, atol=1e-13)
     alone = step_by_definition(prior, channel, np.ones((states, 1)), mapping, 0.1)
     found = WideAscent(problem.observation, Goal(beta=0.1), Settings(0, 1)).ascended((channel @ mapping).T, 1, 0, 1)
     np.testing.assert_allclose(found.mapping.T, alone, atol=1e-13)
@@ -60,7 +60,7 @@ def test_the_step_for_a_target_within_the_state(target, sides, stored, monkeypat
     problem = Problem(Observation(prior, channel), Side.of(Target(prior, target), side), 3)
     ascents = Ascents(problem, [Goal(beta=0.1)], Settings(0, 1), (channel @ mapping).T[None, None])
     expected = step_for_a_target(prior, channel, side, target, mapping, 0.1)
-    np.testing.assert_allclose(next(ascents.finish(np.zeros(1, np.int64))).mapping, expected, atol=1e-13)
+    np.testing.assert_allclose(next(ascents.finish([0])).mapping, expected, atol=1e-13)
 
 
 @pytest.mark.parametrize("labels", [None, np.array([1, 0, 0, 2, 1])])
