@@ -50,7 +50,7 @@ def descend(sensors: Sensors, rules: Rules, first: int, penalty: float, labels: 
             else:
                 assign(sensors, rules, m, size, rules.price + penalty, labels[m], scratch)
         rounds += 1
-        if not is_exact and (merit <= before + LEAST_RISE or rounds == rules.rounds):
+        if not is_exact and (merit <= before + LEAST_RISE or rounds >= rules.rounds):
             is_exact, rounds = True, 0
         elif is_exact and moves == 0:
             if not is_over or penalty >= LAST_PENALTY:

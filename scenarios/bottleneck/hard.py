@@ -91,7 +91,7 @@ def _refined(problem: Problem, goal: Goal, options: Options, starts: Sequence[In
     refinement = Refinement([used], log_loss(side.target), options.contiguous, options.settings.seed, beta, limit)
     if goal.capacity is not None:
         starts = [starts[0], refinement.intervals(side.sketch), *starts[1:]]
-    (labels,), _ = refinement.best(
+    (labels,) = refinement.best(
         [[each] for each in starts], side, side.sketch, Budget(*(effort * each for each in budget))
     )
     return _solution(problem, beta, labels if problem.link is not None else in_order_of_use(labels))

@@ -27,7 +27,7 @@ HEATS = ((8, 0.4), (3, 0.3), (2, 0.3))
 FEW_BINS = 24  # Up to here, every bin is tried in every cell.
 MAX_FINISHING_WORK = 3e8
 FEWEST_ROUNDS, MOST_ROUNDS, DESCENT_WORK = 3, 40, 3e9
-STARTS_WORK = 1e9  # Only so many of the starts are tried, but at least three.
+STARTS_WORK, FEWEST_STARTS = 1e9, 2
 INTERVAL_PLACES, MAX_INTERVALS, ENTROPY_STEPS = 64, 16, 200
 NEGLIGIBLE, LEAST_MASS = 1e-18, 1e-30  # As a share of a bin's mass, and in all.
 
@@ -52,16 +52,16 @@ class Refinement:
     price: float = 0.0
     capacities: Floats | None = None  # In bits, for each subset of the sensors by its bit mask.
 
-    def best(self, starts: Sequence[Tables], side: Side, rough_side: Side, budget: Budget) -> tuple[Tables, float]:
-        """The best tables found and their worth. They are no worse than any start that is within the limit."""
+    def best(self, starts: Sequence[Tables], side: Side, rough_side: Side, budget: Budget) -> Tables:
+        """The best tables found. They are no worse than any start that is within the limits."""
         seen = [problem.observation for problem in self.problems]
         atoms = [each.stretches(each.most_atoms) if self.contiguous else each.atoms for each in seen]
-        bins = [each.possible for each in seen]
-        if rough_side is side and all(map(np.array_equal, atoms, bins)):
-            return self._raced(starts, bins, side, budget, is_final=True, most=STARTS_WORK)
-        found, _ = self._raced(starts, atoms, rough_side, budget, is_final=False, most=STARTS_WORK)
-        repairs = Budget(budget.redraws / 8 * (self.capacities is not None), budget.work / 4)
-        return self._raced([found, *starts], bins, side, repairs, is_final=True, most=1 + budget.work / 4)
+        bins, first = [each.possible for each in seen], STARTS_WORK
+        if rough_side is not side or not all(map(np.array_equal, atoms, bins)):
+            starts = [self._raced(starts, atoms, rough_side, budget, first, is_final=False), *starts]
+            # Finer bins and more side information move the entropy, so a limit must be filled again.
+            budget, first = Budget(budget.redraws / 8 * (self.capacities is not None), budget.work / 4), budget.work / 4
+        return self._raced(starts, bins, side, budget, first, is_final=True)
 
     def intervals(self, side: Side) -> Ints:
         """For a single sensor, the best intervals within the limit, of its reading or else of its principal axis."""
@@ -72,38 +72,40 @@ class Refinement:
         return limited_intervals(sensors.joints[0], rules, min(levels, MAX_INTERVALS), ENTROPY_STEPS)[groups]
 
     def _raced(
-        self, starts: Sequence[Tables], groups: list[Ints], side: Side, budget: Budget, is_final: bool,
-        most: float,
-    ) -> tuple[Tables, float]:  # fmt: skip
+        self, starts: Sequence[Tables], groups: list[Ints], side: Side, budget: Budget, first: float, is_final: bool
+    ) -> Tables:
+        """The work of the `first` descents, before any redraw, limits how many of the starts get one."""
         sensors = self._sensors(groups)
         rules = self._rules(sensors, side)
         work = descent_work(sensors, rules)
         rules = rules._replace(rounds=int(np.clip(6 * DESCENT_WORK / work, FEWEST_ROUNDS, MOST_ROUNDS)))
-        starts = starts[: int(min(max(most / work, 3), len(starts)))]
+        redraws = min(budget.redraws, budget.work / work)
+        heats = [Heat(entrants, count) for entrants, share in HEATS if (count := int(share * redraws / entrants))]
         tables = np.zeros((len(starts), *sensors.places.shape), np.int64)
         for m, own in enumerate(groups):
             tables[:, m, own] = [start[m] for start in starts]
-        tables = tables[np.arange(max(len(starts), HEATS[0][0] * (budget.redraws > 0))) % len(starts)]
+        tables = tables[np.arange(max(len(starts), (heats[0].entrants or 0) if heats else 0)) % len(starts)]
         generators = (self.seed % MODULUS + 104_729 * np.arange(len(tables))[:, None]) ** 2 % (MODULUS - 1) + 1
-        worths, redraws = np.empty(len(tables)), min(budget.redraws, budget.work / work)
+        worths, runners = np.empty(len(tables)), list(range(len(tables)))
 
         def advance(runners: list[int], count: int, rules: Rules = rules) -> list[int]:
             chosen, stride = np.array(runners), per_call(work * len(runners) / 4)
             for done in range(0, max(count, 1), stride):
-                for batch in batches(len(chosen), work / 4):
-                    worths[chosen[batch]] = refine_tables(
-                        sensors, rules, min(stride, count - done), chosen[batch], generators, tables
-                    )
+                for part in (chosen[batch] for batch in batches(len(chosen), work / 4)):
+                    worths[part] = refine_tables(sensors, rules, min(stride, count - done), part, generators, tables)
             return runners
 
-        heats = [Heat(entrants, int(share * redraws / entrants)) for entrants, share in HEATS]
-        first = Heat(None, 0) if len(starts) > 1 else Heat(1, 0)
-        heats = [first] * (len(tables) > HEATS[0][0] or not heats[0].steps) + [heat for heat in heats if heat.steps]
-        best = race(range(len(tables)), heats, advance, lambda runner: -worths[runner])[0]
-        thorough = rules._replace(moves=ALL_MOVES)
+        def cost(runner: int) -> float:
+            return -float(worths[runner])
+
+        if len(starts) > (affordable := max(int(first / work), FEWEST_STARTS)):
+            runners = sorted(advance(runners, 0, rules._replace(rounds=0)), key=cost)[:affordable]
+        if not heats or len(runners) > (heats[0].entrants or 0):
+            heats.insert(0, Heat(None, 0))
+        best, thorough = race(runners, heats, advance, cost)[0], rules._replace(moves=ALL_MOVES)
         if is_final and not self.contiguous and descent_work(sensors, thorough) < min(MAX_FINISHING_WORK, budget.work):
             advance([best], 0, thorough)
-        return [tables[best, m, own] for m, own in enumerate(groups)], float(worths[best])
+        return [tables[best, m, own] for m, own in enumerate(groups)]
 
     def _sensors(self, groups: list[Ints]) -> Sensors:
         joints: list[Floats] = [

@@ -1,6 +1,7 @@
 """One reading of the state, with the tables that solvers derive from it."""
 
 import functools
+import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -132,13 +133,13 @@ class Observation:
 
         There are none unless the targets form a grid in which each part follows one axis, as those of QAM do.
         """
-        if self.edges is not None and self.edges.ndim == 2 and "parts" not in self.derived:
+        if "parts" not in self.derived and math.isqrt(self.bins) ** 2 == self.bins and not self.is_real:
             joint = self.joint if labels is None else pooled(np.ascontiguousarray(self.joint.T), labels).T
-            self.derived["parts"] = self._parts(*factorise(joint), self.edges)
+            self.derived["parts"] = self._parts(*factorise(joint))
         return self.derived.get("parts")
 
-    def _parts(self, prior: Floats, channel: Floats, edges: Floats) -> tuple[Self, Self] | None:
-        grid = channel.reshape(len(prior), edges.shape[1] + 1, -1)
+    def _parts(self, prior: Floats, channel: Floats) -> tuple[Self, Self] | None:
+        grid = channel.reshape(len(prior), math.isqrt(self.bins), -1)
         real, imaginary = grid.sum(axis=2), grid.sum(axis=1)
         width = int((np.abs(real - real[0]).max(axis=1) < SAME_LAW).sum())
         if not 1 < width <= len(grid) / 2 or len(grid) % width:
@@ -147,6 +148,7 @@ class Observation:
         misses = real - first.repeat(width, axis=0), imaginary - np.tile(second, (len(first), 1))
         if np.abs(misses).max() >= SAME_LAW:
             return None
+        edges = (None, None) if self.edges is None else self.edges
         return type(self)(prior.sum(axis=1), first, edges[0]), type(self)(prior.sum(axis=0), second, edges[1])
 
     def output(self, quantizer: Quantizer, link: Floats | None = None) -> Output:

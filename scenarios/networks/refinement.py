@@ -38,7 +38,7 @@ def refined(
     if is_refined_whole(designer):
         return replace(_refinement(designer, range(len(sensors)), loss, 0), capacities=capacities).best(
             starts, side, side.sketch, budget
-        )[0]
+        )
     tables, rng = list(starts[0]), np.random.default_rng(settings.seed)
     for turn in track(range(ROUNDS), ROUNDS, "round", progress):
         blocks = list(_blocks(designer, rng.permutation(len(sensors)).tolist()))
@@ -49,7 +49,7 @@ def refined(
         before = side
         for block in blocks:
             others = before.joined(after.pop().table).compressed(4 * SIDE_LEVELS, 4 * SIDE_LEVELS)
-            found, _ = _refinement(designer, block, loss, turn).best(
+            found = _refinement(designer, block, loss, turn).best(
                 [[tables[m] for m in block]], others, others.sketch, share
             )
             for m, labels in zip(block, found, strict=True):
@@ -58,7 +58,7 @@ def refined(
     if not has_at_most(MAX_FINISHED_ENTRIES / len(side.inner), designer.network._symbols):
         return tables
     # What the compressions lost may matter, above all to an error rate.
-    return _refinement(designer, range(len(sensors)), loss, 0).best([tables, starts[0]], side, side, Budget(0, 0))[0]
+    return _refinement(designer, range(len(sensors)), loss, 0).best([tables, starts[0]], side, side, Budget(0, 0))
 
 
 def is_refined_whole(designer: Designer) -> bool:

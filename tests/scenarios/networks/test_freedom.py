@@ -99,3 +99,9 @@ def test_a_networks_curve_never_falls_though_independent_designs_do():
     assert np.diff(single).min() < -0.01
     np.testing.assert_allclose(curve.relevances, np.maximum.accumulate(single), atol=1e-6)
     assert all(each.rates.sum() <= total + 1e-9 for each, total in zip(curve.designs, totals, strict=True))
+
+
+@pytest.mark.parametrize("options", [{}, {"deterministic": True}], ids=str)
+def test_a_qam_table_without_edges_gets_the_same_start(options):
+    line = scalar(network_of("ask", 8, 32, [18], 4, 1.4), **options).relevance
+    assert scalar(network_of("qam", 64, 32, [18], 16, 2.8), **options).relevance >= 2 * line - 0.005
