@@ -19,7 +19,7 @@ def point(weight: float) -> list[dict[str, float]]:
     figures = {"distortion": design.distortion, "error_probability": design.error_probability}
     return [
         {"from": low, "codeword": design.codebook[index], "probability": design.probabilities[index], **figures}
-        for low, index in zip([-np.inf, *design.thresholds], design.encoder.cell_labels, strict=True)
+        for index, low in enumerate([-np.inf, *design.thresholds])
     ]
 
 

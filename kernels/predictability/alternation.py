@@ -1,27 +1,23 @@
-"""The PCQ alternation on a table p(y1, y2).
-
-A codeword's cost for a bin is linear in the bin's features, and a codeword is held as those coefficients.
-"""
+"""The PCQ alternation on a table p(y1, y2), which `bins` describes."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints, IntVector, Matrix, OutIntVector, OutMatrix
-from ibnumba.kernels.elementary import TINY
 from ibnumba.kernels.jit import helper, kernel, prange
-from ibnumba.kernels.predictability.bins import SQUARED, Bins
-from ibnumba.kernels.rows import keep_least, mix_rows
+from ibnumba.kernels.predictability.bins import Bins, add_scaled, decode, distortion_of, fill_costs
+from ibnumba.kernels.rows import keep_least
 
 BLOCK = 128
-MAX_DENSE = 16
 
 
 class Columns(NamedTuple):
-    """The table with the bins along the last axis."""
+    """The table with the bins along the last axis, each scaled to unit mass."""
 
     features: Matrix
-    below: Matrix  # P(y1, y2 < j) in row j.
+    below: Matrix  # P(y2 < j | y1) in row j.
+    measure: int
 
 
 class Response(NamedTuple):
@@ -33,23 +29,10 @@ class Response(NamedTuple):
 
 
 @helper
-def add_scaled(target: Floats, scale: float, values: Floats) -> None:
-    for i in range(len(target)):
-        target[i] += scale * values[i]
-
-
-@helper
 def encode_block(columns: Columns, response: Response, weight: float, first: int, costs: Floats, labels: Ints) -> None:
-    (features, below), (_, codewords, guesses) = columns, response
+    (features, below, measure), (_, codewords, guesses) = columns, response
     for level in range(len(codewords)):
-        if len(features) <= MAX_DENSE:
-            mix_rows(codewords[level], features, first, costs[level])
-            continue
-        for y in range(len(labels)):  # With many candidates, most coefficients are 0.
-            costs[level, y] = 0.0
-        for feature in range(len(features)):
-            if codewords[level, feature] != 0.0:
-                add_scaled(costs[level], codewords[level, feature], features[feature, first:])
+        fill_costs(codewords[level], measure, features, first, costs[level])
     for edge in range(1, len(below)):  # A run of equal guesses is a difference of running totals.
         ending, starting = guesses[edge - 1], guesses[edge] if edge < len(guesses) else -1
         if ending != starting:
@@ -65,37 +48,21 @@ def encode_block(columns: Columns, response: Response, weight: float, first: int
 @kernel(work=lambda columns, response, weight: (len(columns.features) + 4) * columns.below[0].size * len(response.sums))
 def encode(columns: Columns, response: Response, weight: float) -> IntVector:
     """Lemma 2: the best index for each bin, the lowest of equals."""
-    size = columns.features.shape[1]
+    (features, below, measure), (sums, codewords, guesses), size = columns, response, columns.features.shape[1]
     labels = np.empty(size, np.int64)
     for block in prange((size + BLOCK - 1) // BLOCK):
         first = block * BLOCK
-        costs = np.empty((len(response.sums), min(BLOCK, size - first)))
-        encode_block(columns, response, weight, first, costs, labels[first : first + BLOCK])
+        costs = np.empty((len(sums), min(BLOCK, size - first)))
+        own = Columns(features, below, measure), Response(sums, codewords, guesses)  # prange captures no named tuple.
+        encode_block(*own, weight, first, costs, labels[first : first + BLOCK])
     return labels
-
-
-@helper
-def decode(sums: Floats, groups: Ints, measure: int, codeword: Floats) -> None:
-    """Lemma 1: the coefficients of the cell's centroid."""
-    for feature in range(len(codeword)):
-        codeword[feature] = 0.0
-    if measure == SQUARED:
-        for feature in range(1, len(codeword)):
-            centroid = sums[feature] / max(sums[0], TINY)
-            codeword[0] += centroid**2
-            codeword[feature] = -2 * centroid
-    for group in range(len(groups) - 1):
-        cheapest = groups[group]
-        for candidate in range(groups[group], groups[group + 1]):
-            cheapest = candidate if sums[candidate] < sums[cheapest] else cheapest
-        codeword[cheapest] = 1.0
 
 
 @kernel()
 def respond(bins: Bins, previous: IntVector, labels: IntVector, response: Response) -> tuple[float, float]:
     """Lemmas 1 and 3, once the labels have changed from `previous` (-1 for none). An empty cell keeps its codeword.
 
-    Returns the distortion, up to a constant, and the error probability.
+    Returns the distortion and the error probability.
     """
     sums, codewords, guesses = response
     sizes, top = np.empty(len(sums), np.int64), np.empty(len(guesses))
@@ -108,16 +75,16 @@ def respond(bins: Bins, previous: IntVector, labels: IntVector, response: Respon
                 add_scaled(sums[level], sign, bins.rows[y])
     for other in range(len(top)):
         top[other] = -1.0
-    distortion, hits = 0.0, 0.0
+    hits = 0.0
     for level in range(len(sums)):
+        for column in range(0 if sizes[level] else sums.shape[1]):  # What is left there is rounding.
+            sums[level, column] = 0.0
         if sizes[level] > 0:
             decode(sums[level], bins.groups, bins.measure, codewords[level])
-            for feature in range(bins.width):
-                distortion += codewords[level, feature] * sums[level, feature]
             agreement = sums[level, bins.width + 1 :]
             for other in range(len(top)):
                 guesses[other] = level if agreement[other] > top[other] else guesses[other]
                 top[other] = max(agreement[other], top[other])
     for other in range(len(top)):
         hits += top[other]
-    return distortion, max(1.0 - hits, 0.0)
+    return distortion_of(bins, labels, sums), max(1.0 - hits, 0.0)

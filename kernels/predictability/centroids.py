@@ -1,26 +1,42 @@
-"""The centroids of weighted points, and the squared error around them."""
+"""Cells of weighted points: their centroids, the squared error around those, and their halves."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ibnumba.kernels.arrays import IntVector, Matrix, OutMatrix, OutVector, Vector
+from ibnumba.kernels.arrays import IntVector, Matrix, OutIntVector, OutMatrix, OutVector, Vector
 from ibnumba.kernels.jit import kernel
 
 
+class Moments(NamedTuple):
+    masses: OutVector
+    centroids: OutMatrix
+    errors: OutMatrix  # Mass times squared error, along each axis.
+
+
 @kernel()
-def fill_centroids(points: Matrix, masses: Vector, labels: IntVector, shares: OutVector, centroids: OutMatrix) -> float:
-    """Add each cell's mass to `shares` and its centroid to `centroids`, both zero; return the mean squared error.
+def add_moments(points: Matrix, masses: Vector, labels: IntVector, cells: Moments) -> None:
+    """Fill `cells`, which must be zero, and none of which may be empty.
 
     Averaging offsets from a point of the cell itself keeps every digit far from zero, and a lone point exact.
     """
-    anchors, error = np.empty(len(shares), np.int64), 0.0
+    (shares, centroids, errors), anchors = cells, np.empty(len(cells.masses), np.int64)
     for i in range(len(labels)):
         anchors[labels[i]] = i
-        shares[labels[i]] += masses[i]
-    for axis in range(points.shape[1]):
-        for i in range(len(labels)):
-            centroids[labels[i], axis] += masses[i] * (points[i, axis] - points[anchors[labels[i]], axis])
-        for cell in range(len(shares)):
+    for i, cell in enumerate(labels):
+        shares[cell] += masses[i]
+        for axis in range(points.shape[1]):
+            centroids[cell, axis] += masses[i] * (points[i, axis] - points[anchors[cell], axis])
+    for cell in range(len(shares)):
+        for axis in range(points.shape[1]):
             centroids[cell, axis] = centroids[cell, axis] / shares[cell] + points[anchors[cell], axis]
-        for i in range(len(labels)):
-            error += masses[i] * (points[i, axis] - centroids[labels[i], axis]) ** 2
-    return error
+    for i, cell in enumerate(labels):
+        for axis in range(points.shape[1]):
+            errors[cell, axis] += masses[i] * (points[i, axis] - centroids[cell, axis]) ** 2
+
+
+@kernel()
+def halve(points: Matrix, axes: IntVector, cuts: Vector, labels: OutIntVector) -> None:
+    """Cell c becomes 2 c + 1 above its cut along its axis, and 2 c elsewhere."""
+    for i, cell in enumerate(labels):
+        labels[i] = 2 * cell + (points[i, axes[cell]] > cuts[cell])

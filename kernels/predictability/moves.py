@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints, Matrix, OutIntVector, Vector
+from ibnumba.kernels.elementary import TINY
 from ibnumba.kernels.jit import helper, kernel
-from ibnumba.kernels.predictability.bins import SQUARED, Bins
+from ibnumba.kernels.predictability.bins import CANDIDATES, Bins, cheapest_cost, distortion_of
 
-NEGLIGIBLE = 1e-14  # A cell's mass that may be only rounding.
 FREED, TO_EMPTY, FEATURE, SIDE, PIVOT, DRAWS = range(6)  # The uniform numbers that one kick takes, and their count.
 EMPTY_FIRST = 0.7  # The chance that a kick fills an empty cell, if there is one, and merges none.
 PATIENCE = 0.4  # The share of the kicks that may fail in a row.
@@ -33,27 +33,25 @@ class Cells(NamedTuple):
 
     labels: Ints
     sums: Floats
-    costs: Floats
+    costs: Floats  # Under CANDIDATES only.
     sizes: Ints
     changed: Ints  # The last sweep that changed each cell.
     leaders: Floats
 
 
 @helper
-def cost_with(bins: Bins, sums: Floats, cell: int, sign: float, rows: Floats, row: int) -> float:
-    """The distortion of a cell with the sums sums[cell] + sign * rows[row]."""
-    cost, groups = 0.0, bins.groups
-    if bins.measure == SQUARED:
-        for i in range(np.uint64(1), np.uint64(bins.width)):
-            cost -= (sums[cell, i] + sign * rows[row, i]) ** 2
-        mass = sums[cell, 0] + sign * rows[row, 0]
-        return cost / mass if mass > NEGLIGIBLE else 0.0
-    for group in range(len(groups) - 1):
-        least = np.inf
-        for i in range(np.uint64(groups[group]), np.uint64(groups[group + 1])):
-            least = min(least, sums[cell, i] + sign * rows[row, i])
-        cost += least
-    return cost
+def growth(bins: Bins, sums: Floats, costs: Floats, cell: int, sign: float, rows: Floats, row: int) -> float:
+    """The change in a cell's distortion when rows[row] joins it, or with sign -1 leaves it.
+
+    Under SQUARED error the row's own is left out, since the row takes it along wherever it goes.
+    """
+    if bins.measure == CANDIDATES:
+        return cheapest_cost(bins.groups, sums, cell, sign, rows, row) - float(costs[cell])
+    own, other, apart = sums[cell, bins.width], rows[row, bins.width], 0.0
+    for i in range(np.uint64(bins.width)):
+        apart += (sums[cell, i] * other - rows[row, i] * own) ** 2
+    masses = own * other * (own + sign * other)
+    return sign * apart / masses if masses > TINY else 0.0
 
 
 @helper
@@ -91,7 +89,7 @@ def place(bins: Bins, cells: Cells, y: int, cell: int, sign: float, clock: int) 
     cells.sizes[cell] += int(sign)
     for first, end in ((np.int64(0), bins.width + 1), (bins.spans[y, 0], bins.spans[y, 1])):
         for i in range(np.uint64(first), np.uint64(end)):
-            cells.sums[cell, i] += sign * bins.rows[y, i]
+            cells.sums[cell, i] = cells.sums[cell, i] + sign * bins.rows[y, i] if cells.sizes[cell] else 0.0
 
 
 @helper
@@ -103,14 +101,14 @@ def sweep(bins: Bins, cells: Cells, goal: Goal, clock: int, since: int) -> bool:
     for turn in range(len(labels)):
         y = len(labels) - 1 - turn if clock % 2 else turn
         home, first, end = labels[y], spans[y, 0], spans[y, 1]
-        leaving = cost_with(bins, sums, home, -1.0, rows, y) - costs[home]
+        leaving = growth(bins, sums, costs, home, -1.0, rows, y)
         best, least, best_gain, hope, ready, tried_empty = home, -least_gain, 0.0, rows[y, width], False, False
         for cell in range(len(sums)):
             is_empty = sizes[cell] == 0
             if cell == home or max(changed[home], changed[cell]) <= since or (is_empty and tried_empty):
                 continue
             tried_empty = tried_empty or is_empty
-            change = leaving + cost_with(bins, sums, cell, 1.0, rows, y) - costs[cell]
+            change = leaving + growth(bins, sums, costs, cell, 1.0, rows, y)
             if change - weight * hope >= least:
                 continue
             if not ready:
@@ -126,7 +124,7 @@ def sweep(bins: Bins, cells: Cells, goal: Goal, clock: int, since: int) -> bool:
                 best, least, best_gain = cell, change, gain
         if best != home:
             for cell, sign in ((home, -1.0), (best, 1.0)):
-                costs[cell] = cost_with(bins, sums, cell, sign, rows, y)
+                costs[cell] = cheapest_cost(bins.groups, sums, cell, sign, rows, y)
                 place(bins, cells, y, cell, sign, clock)
             rank(cells, first, end)
             excess, moved = excess - best_gain, True
@@ -141,7 +139,7 @@ def best_merger(bins: Bins, cells: Cells, goal: Goal, first: int, end: int, leas
     for a in range(first, end):
         for b in range(len(sums) if sizes[a] else 0):
             if sizes[b] > 0 and not first <= b <= a:
-                change = cost_with(bins, sums, a, 1.0, sums, b) - costs[a] - costs[b]
+                change = growth(bins, sums, costs, a, 1.0, sums, b) - costs[b]
                 if change - weight * min(sums[a, width], sums[b, width]) < least:
                     gain = hits_gained(leaders, TOP, sums, a, sums, b, width + 1, sums.shape[1])
                     change += weight * (max(excess - gain, 0.0) - max(excess, 0.0))
@@ -166,14 +164,14 @@ def relabel(bins: Bins, cells: Cells, labels: Ints, clock: int) -> None:
             place(bins, cells, y, labels[y], 1.0, clock)
     for cell in range(len(cells.sums)):
         if cells.changed[cell] == clock:
-            cells.costs[cell] = cost_with(bins, cells.sums, cell, 0.0, cells.sums, cell)
+            cells.costs[cell] = cheapest_cost(bins.groups, cells.sums, cell, 0.0, cells.sums, cell)
 
 
 @helper
 def split(bins: Bins, draw: Floats, free: int, labels: Ints) -> None:
     """Give `free` the bins of a random pivot's cell that lie on one side of the pivot in a random feature."""
-    rows, mass, lowest, pivot = bins.rows, bins.width, int(bins.measure == SQUARED), int(draw[PIVOT] * len(labels))
-    feature, side = lowest + int(draw[FEATURE] * (bins.width - lowest)), draw[SIDE] - 0.5
+    rows, mass, pivot = bins.rows, bins.width, int(draw[PIVOT] * len(labels))
+    feature, side = int(draw[FEATURE] * bins.width), draw[SIDE] - 0.5
     home, bound = labels[pivot], side * (rows[pivot, feature] / rows[pivot, mass])
     for y in range(len(labels)):
         if y == pivot or (labels[y] == home and side * (rows[y, feature] / rows[y, mass]) >= bound):
@@ -186,7 +184,7 @@ def improve(
 ) -> tuple[Vector, bool]:
     """Descend from `labels`, then try a kick for each row of `draws`, in at most `sweeps` passes over the bins.
 
-    Returns the objective, up to a constant, after each descent that lowered it, and whether the best of those ended.
+    Returns the objective after each descent that lowered it, and whether the best of those ended.
     """
     size, history, proposal = len(labels), np.empty(len(draws) + 1), np.empty(len(labels), np.int64)
     cells = Cells(
@@ -219,8 +217,7 @@ def improve(
             clock += 1
         sweeps = last - clock
         value = goal.weight * max(1.0 - goal.allowance - rank(cells, bins.width + 1, bins.rows.shape[1]), 0.0)
-        for cell in range(levels):
-            value += cells.costs[cell]
+        value += distortion_of(bins, cells.labels, cells.sums)
         if trial == 0 or value < history[kept - 1] - goal.least_gain:
             history[kept], kept, ended, lucky = value, kept + 1, settled, trial
             for y in range(size):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ibnumba.kernels.arrays import Floats, Ints, Vector
+from ibnumba.kernels.arrays import Floats, Ints, OutCube, Vector
 from ibnumba.kernels.elementary import TINY
 from ibnumba.kernels.jit import helper, kernel
 from ibnumba.kernels.predictability.normal import FAR, Correlation, density, fill_guesses, mass_between, missed
@@ -27,7 +27,7 @@ class Expansion(NamedTuple):
 
     gradient: Floats
     scale: Floats  # The curvature that Lloyd's step assumes.
-    hessian: Floats
+    hessian: Floats  # Set only from the profile to the diagonal.
     first: Ints  # The profile: each row's first column that is not zero.
 
 
@@ -45,7 +45,7 @@ def expand_distortion(edges: Floats, around: Expansion) -> float:
             gradient[j] += signed * cost
             scale[j] += 2 * pull
             hessian[j, j] -= signed * (edge * cost + 2 * centroid) + 2 * pull**2 / mass
-        hessian[cell + 1, cell] += 2 * at_low * at_high * (low - centroid) * (high - centroid) / mass
+        hessian[cell + 1, cell] = 2 * at_low * at_high * (low - centroid) * (high - centroid) / mass
     return distortion
 
 
@@ -72,6 +72,8 @@ def expand_error(
             )  # fmt: skip
             factor = weight * density(low) / (sigma * rho * sum(pulls)) if sum(pulls) > 1e-100 else 0.0
             for i in range(4):
+                for k in range(ends[0], first[ends[i]]):
+                    hessian[ends[i], k] = 0.0
                 first[ends[i]] = min(first[ends[i]], ends[0])
                 for k in range(4):
                     hessian[ends[i], ends[k]] -= factor * pulls[i] * pulls[k]
@@ -117,24 +119,26 @@ def take_step(edges: Floats, step: Floats, moved: Floats) -> int:
 
 
 @kernel()
-def refine(start: Vector, pair: Correlation, weight: float, tol: float, steps: int) -> tuple[Vector, Vector, bool]:
+def refine(
+    start: Vector, pair: Correlation, weight: float, tol: float, steps: int, scratch: OutCube
+) -> tuple[Vector, Vector, bool]:
     """Descend from the edges `start` for at most `steps` steps.
 
-    Returns the edges, the falling Lagrangians, and whether they converged.
+    Returns the edges, the falling Lagrangians, and whether they converged. `scratch` holds three square tables with a
+    row for each edge; fresh ones would cost more in page faults than a step does.
     """
     room, size = len(start), len(start)
     edges, trial_edges, moves, guess_edges = np.empty(room), np.empty(room), np.empty(room), np.empty(room)
-    held = Expansion(np.empty(room), np.empty(room), np.empty((room, room)), np.empty(room, np.int64))
-    trial = Expansion(np.empty(room), np.empty(room), np.empty((room, room)), np.empty(room, np.int64))
-    factor, guesses, history = np.empty((room, room)), np.empty(room, np.int64), np.empty(steps + 1)
+    held = Expansion(np.empty(room), np.empty(room), scratch[0], np.empty(room, np.int64))
+    trial = Expansion(np.empty(room), np.empty(room), scratch[1], np.empty(room, np.int64))
+    factor, guesses, history = scratch[2], np.empty(room, np.int64), np.empty(steps + 1)
     for j in range(room):
         trial_edges[j] = start[j]
     trial_size, taken, damping, converged = room, 0, 0.0, False
     for _ in range(steps + 1):
         for j in range(trial_size):
             trial.gradient[j], trial.scale[j], trial.first[j] = 0.0, 0.0, j - 1
-            for k in range(trial_size):
-                trial.hessian[j, k] = 0.0
+            trial.hessian[j, j] = 0.0
         point = trial_edges[:trial_size]
         value = expand_distortion(point, trial)
         if weight > 0.0:

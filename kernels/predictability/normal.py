@@ -20,6 +20,7 @@ from ibnumba.kernels.gaussian import upper_tail
 from ibnumba.kernels.jit import helper, kernel
 
 FAR = 60.0  # Stands for infinity: no probability that float64 can hold lies beyond it.
+NARROW = 0.4  # Of the width of a neighbour.
 REACH = 9.0  # Readings beyond it have probability 1e-19, and get no guess of their own.
 
 
@@ -110,7 +111,21 @@ def fill_guesses(edges: Floats, rho: float, sigma: float, guess_edges: Floats, g
     Likelihood ratios of intervals rise with v, so the guesses rise too, skipping cells that are never the likeliest.
     """
     count, guesses[0], guess_edges[0] = np.int64(1), 0, -FAR
+    rival, hopeless = np.int64(0), 0.0
     for cell in range(1, len(edges) - 1):
+        last, width = guesses[count - 1], edges[cell + 1] - edges[cell]
+        if rival <= cell and width < NARROW * (edges[last + 1] - edges[last]):
+            rival = np.int64(cell)
+            while rival < len(edges) - 2 and NARROW * (edges[rival + 1] - edges[rival]) < width:
+                rival += 1
+            mean = rho * crossing(edges, last, int(rival), rho, sigma)
+            # A cell between these two is guessed only if it beats them where they tie, which takes some width.
+            hopeless = (
+                sigma * mass_between((edges[last] - mean) / sigma, (edges[last + 1] - mean) / sigma) / density(0.0)
+            )
+            hopeless = hopeless if abs(mean) < rho * REACH else 0.0
+        if cell < rival and width < hopeless:
+            continue
         start = -FAR
         while count > 0:
             start = crossing(edges, guesses[count - 1], cell, rho, sigma)

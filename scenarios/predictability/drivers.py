@@ -6,25 +6,20 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import itertools
-import math
 from collections.abc import Iterable, Sequence
 
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.progress import Progress, track
-from ibnumba.scenarios.models.quantizer import Quantizer
+from ibnumba.scenarios.predictability.agents import Agents, checked_rule
 from ibnumba.scenarios.predictability.design import PCQDesign
 from ibnumba.scenarios.predictability.envelope import PCQCurve, Point, fitted, reported, tying_weight, vertices
-from ibnumba.scenarios.predictability.finite import FiniteModel
-from ibnumba.scenarios.predictability.model import MAX_LEVELS, Found, Model, Request
-from ibnumba.scenarios.predictability.pair import AgentPair, checked_map
+from ibnumba.scenarios.predictability.model import MAX_LEVELS, Model, Request
+from ibnumba.scenarios.predictability.sites import Rule
 
 PAPER_RESTARTS = 20
 MOST_ROUNDS = 24  # Each halves the segments of the envelope, more or less.
 BRACKET_RESOLUTION = 1e-4
-BRANCH_REACH, BRANCH_STEPS = 4.0, 24  # A design is followed over this factor in weight, by this many bisections.
-PENALTY_FACTORS = (1.5, 4.0, 1e3)  # Times the slope: the charges tried for errors past the limit.
 ATTEMPTS, FALLBACK_STEPS = 4, 8
 
 
@@ -32,46 +27,65 @@ class PCQ:
     """The predictability-constrained quantizer.
 
     Args:
-        pair: the two agents.
+        pair: the agents, as an `AgentPair` or an `AgentTeam`. A team's Pe is the mean over its predictors.
         levels: the most codewords; a design keeps only those that it uses.
         solver: "default", or "paper" for Algorithm 1 from random starts (for the Gaussian pair, on 1024 bins).
         restarts: how many random starts the paper's solver makes (20).
         init: an encoder or a design to start from, in place of the solver's own starts.
+        effort: how much search to buy; time grows about in proportion.
         tol: stop when a step gains less than this share of the Lagrangian.
         max_iterations: the most steps from one start.
         rng: a seed or generator for the random starts. The default is a fixed seed.
         progress: whether a long run shows a bar, or a function to call with (done, total).
+
+    Example:
+        >>> design = ib.PCQ(ib.AgentPair.gaussian(snr1_db=30, snr2_db=20), levels=4).run(weight=1.0)
+        >>> design.encode([-2.0, 0.3]), design.estimate([-1.9, 0.4])
+        (array([0, 2]), array([0, 2]))
     """
 
     def __init__(
         self,
-        pair: AgentPair,
+        pair: Agents,
         levels: int,
         *,
         solver: str = "default",
         restarts: int | None = None,
-        init: Quantizer | PCQDesign | None = None,
+        init: Rule | PCQDesign | None = None,
+        effort: float = 1,
         tol: float = 1e-9,
         max_iterations: int = 1000,
         rng: checks.Seed = None,
         progress: Progress = True,
     ) -> None:
-        checks.instance("pair", pair, AgentPair)
-        self.pair, self._model, self._progress = pair, pair._model, progress
+        self.pair, self._model, self._progress = pair, _model_of(pair), progress
         self.levels = checks.count("levels", levels, high=MAX_LEVELS)
-        self._request = Request(tol, max_iterations, levels=self.levels).overridden(tol, max_iterations, rng)
+        self._request = Request(tol, max_iterations, levels=self.levels).overridden(tol, max_iterations, rng, effort)
         if checks.choice("solver", solver, ("default", "paper")) == "paper":
             restarts = checks.count("restarts", PAPER_RESTARTS if restarts is None else restarts)
             self._request = dataclasses.replace(self._request, restarts=restarts)
         elif restarts is not None:
             raise ValueError("restarts belongs to the paper's solver; add solver='paper', or leave it out")
         init = init.encoder if isinstance(init, PCQDesign) else init
-        self._init = None if init is None else checked_map("init", init)
+        self._init = None if init is None else checked_rule("init", init)
         if init is not None and (used := len(set(init.labels.tolist()))) > self.levels:
             raise ValueError(f"init uses {used} indices, but levels is {self.levels}; raise levels")
 
     def run(self, *, weight: float | None = None, max_error: float | None = None) -> PCQDesign:
-        """The design with the least D + weight Pe, or the single design with the least D at Pe <= max_error."""
+        """One design, for either goal.
+
+        Args:
+            weight: minimise D + weight Pe.
+            max_error: minimise D at Pe <= max_error, with no time sharing.
+
+        Returns:
+            The encoder, the codebook and the estimators, with their figures.
+
+        Example:
+            >>> design = ib.PCQ(ib.AgentPair.gaussian(30, 20), levels=8).run(max_error=0.05)
+            >>> round(design.error_probability, 3), round(design.distortion, 2)
+            (0.05, 0.19)
+        """
         weight, max_error = _checked_goal(weight, max_error)
         if max_error is not None:
             return self._within(max_error)
@@ -80,23 +94,33 @@ class PCQ:
         return self._solve(weight, progress=self._progress)
 
     def curve(self, *, resolution: float = 1e-3) -> PCQCurve:
-        """The envelope D(epsilon), refined until a new vertex lowers the Lagrangian by less than `resolution` of it."""
+        """The whole trade-off.
+
+        Args:
+            resolution: a segment is refined until a new vertex lowers the Lagrangian by less than this share.
+
+        Returns:
+            The vertices of the envelope D(epsilon).
+
+        Example:
+            >>> curve = ib.PCQ(ib.AgentPair.gaussian(30, 20), levels=8).curve()
+            >>> curve.distortions[[0, -1]].round(3)
+            array([1.   , 0.036])
+        """
         designs = self._explore(checks.number("resolution", resolution, low=1e-9, high=1))
         return _envelope(designs)
 
     def _solve(self, weight: float, near: Sequence[PCQDesign] = (), progress: Progress = False) -> PCQDesign:
         if self._init is not None:
-            return self._descend(self._init, weight)
+            return dataclasses.replace(self._model.descend(self._init, weight, self._request), weight=weight)
         request = dataclasses.replace(self._request, progress=progress)
-        return _design(self._model, self._model.solve(weight, request, [d.encoder for d in near]), weight)
-
-    def _descend(self, start: Quantizer, weight: float) -> PCQDesign:
-        return _design(self._model, self._model.descend(start, weight, self._request), weight)
+        return dataclasses.replace(self._model.solve(weight, request, near), weight=weight)
 
     def _explore(self, resolution: float, error: float | None = None) -> list[PCQDesign]:
         """Designs along the whole envelope, or closing in on the segment that holds `error`."""
+        resolution = max(resolution, self._model.finest_resolution)
         silent = self._model.solve(0.0, dataclasses.replace(self._request, levels=1, restarts=None))
-        designs, settled = [_design(self._model, silent, None), self._solve(0.0)], set[tuple[Point, Point]]()
+        designs, settled = [silent, self._solve(0.0)], set[tuple[Point, Point]]()
         for _ in track(range(MOST_ROUNDS), MOST_ROUNDS, "round", self._progress):
             segments = [ends for ends in _segments(designs, error) if tuple(map(fitted, ends)) not in settled]
             for left, right in segments:
@@ -131,44 +155,56 @@ class PCQ:
         for left, right in _segments(designs, error) if self._request.restarts is None else ():
             weight = tying_weight(fitted(left), fitted(right))
             for start in (left.encoder, right.encoder):
-                designs += self._close_in(start, weight, error)
-        return designs
-
-    def _close_in(self, start: Quantizer, weight: float, error: float) -> list[PCQDesign]:
-        if isinstance(self._model, FiniteModel):
-            tighten = functools.partial(self._model.tighten, start, self._request, error)
-            return [_design(self._model, tighten(weight * factor), None) for factor in PENALTY_FACTORS]
-        designs, low, high = [], weight / BRANCH_REACH, weight * BRANCH_REACH
-        for _ in range(BRANCH_STEPS):  # Thresholds follow the weight smoothly, so bisection meets the error.
-            weight = math.sqrt(low) * math.sqrt(high)
-            designs.append(self._descend(start, weight))
-            low, high = (weight, high) if designs[-1].error_probability > error else (low, weight)
+                designs += self._model.close_in(start, weight, self._request, error)
         return designs
 
 
 class PLQ:
     """The predictable Lloyd quantizer: least distortion, made easier to guess only by having fewer levels.
 
-    The arguments are those of `PCQ`.
+    Args:
+        pair: the agents, as an `AgentPair` or an `AgentTeam`.
+        levels: the most codewords.
+        effort: how much search to buy. Real states under squared error need none.
+        tol: stop when a step gains less than this share of the distortion.
+        max_iterations: the most steps from one start.
+        rng: a seed or generator for the random starts. The default is a fixed seed.
+        progress: whether a long run shows a bar, or a function to call with (done, total).
+
+    Example:
+        >>> ib.PLQ(ib.AgentPair.gaussian(30, 20), levels=4).run().codebook.round(2)
+        array([-1.51, -0.45,  0.45,  1.51])
     """
 
     def __init__(
         self,
-        pair: AgentPair,
+        pair: Agents,
         levels: int,
         *,
+        effort: float = 1,
         tol: float = 1e-9,
         max_iterations: int = 1000,
         rng: checks.Seed = None,
         progress: Progress = True,
     ) -> None:
-        checks.instance("pair", pair, AgentPair)
-        self.pair, self._model, self._progress = pair, pair._model, progress
+        self.pair, self._model, self._progress = pair, _model_of(pair), progress
         self.levels = checks.count("levels", levels, high=MAX_LEVELS)
-        self._request = Request(tol, max_iterations, levels=self.levels).overridden(tol, max_iterations, rng)
+        self._request = Request(tol, max_iterations, levels=self.levels).overridden(tol, max_iterations, rng, effort)
 
     def run(self, *, weight: float | None = None, max_error: float | None = None) -> PCQDesign:
-        """The quantizer with all the levels, or the number of levels that is best for `weight` or `max_error`."""
+        """The quantizer with all the levels, or with the number that is best for a goal.
+
+        Args:
+            weight: minimise D + weight Pe.
+            max_error: minimise D at Pe <= max_error.
+
+        Returns:
+            One of `designs()`.
+
+        Example:
+            >>> ib.PLQ(ib.AgentPair.gaussian(30, 20), levels=8).run(max_error=0.07).levels
+            3
+        """
         weight, max_error = _checked_goal(weight, max_error)
         if max_error is not None:
             return _least_distortion(self.designs(), max_error)
@@ -178,15 +214,31 @@ class PLQ:
         return dataclasses.replace(best, weight=weight)
 
     def designs(self) -> tuple[PCQDesign, ...]:
-        """The quantizers with 1, 2, ... levels, whether on the envelope or not."""
+        """All the candidates, whether on the envelope or not.
+
+        Returns:
+            The quantizers with 1, 2, ... levels.
+
+        Example:
+            >>> [round(design.distortion, 2) for design in ib.PLQ(ib.AgentPair.gaussian(30, 20), 3).designs()]
+            [1.0, 0.36, 0.19]
+        """
         return tuple(map(self._lloyd, track(range(1, self.levels + 1), self.levels, "design", self._progress)))
 
     def curve(self) -> PCQCurve:
-        """The envelope of `designs`."""
+        """The trade-off that fewer levels give.
+
+        Returns:
+            The envelope of `designs()`.
+
+        Example:
+            >>> ib.PLQ(ib.AgentPair.gaussian(30, 20), levels=3).curve().error_probabilities.round(2)
+            array([0.  , 0.03, 0.06])
+        """
         return _envelope(self.designs())
 
     def _lloyd(self, levels: int) -> PCQDesign:
-        return _design(self._model, self._model.solve(0.0, dataclasses.replace(self._request, levels=levels)), None)
+        return self._model.solve(0.0, dataclasses.replace(self._request, levels=levels))
 
 
 def _checked_goal(weight: float | None, max_error: float | None) -> tuple[float | None, float | None]:
@@ -198,9 +250,10 @@ def _checked_goal(weight: float | None, max_error: float | None) -> tuple[float 
     )
 
 
-def _design(model: Model, found: Found[Quantizer], weight: float | None) -> PCQDesign:
-    design = model.evaluate(found.point)
-    return dataclasses.replace(design, weight=weight, history=found.history, converged=found.converged)
+def _model_of(pair: Agents) -> Model:
+    if not isinstance(pair, Agents):
+        raise ValueError(f"pair must be an ibnumba.AgentPair or AgentTeam, not {type(pair).__name__}")
+    return pair._model
 
 
 def _segments(designs: Sequence[PCQDesign], error: float | None) -> list[tuple[PCQDesign, PCQDesign]]:

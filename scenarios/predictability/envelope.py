@@ -58,21 +58,34 @@ def vertices(designs: Iterable[PCQDesign], point: Callable[[PCQDesign], Point] =
 
 
 class TimeShare(Series):
-    """Two designs used in turn, the first for `share` of the time. Both agents must know the schedule."""
+    """Two designs used in turn, the first for `share` of the time. All agents must know the schedule.
+
+    Attributes:
+        designs: neighbours on the envelope.
+        share: of the time, for the first.
+
+    Example:
+        >>> mix = ib.PLQ(ib.AgentPair.gaussian(30, 20), levels=2).curve().at(0.01)
+        >>> [design.levels for design in mix.designs], round(mix.share, 2)
+        ([1, 2], 0.7)
+    """
 
     designs: tuple[PCQDesign, PCQDesign]
     share: float
 
     @property
     def shares(self) -> tuple[float, float]:
+        """Of the time, for each design."""
         return self.share, 1 - self.share
 
     @property
     def distortion(self) -> float:
+        """The mean over time."""
         return float(np.dot(self.shares, self.distortions))
 
     @property
     def error_probability(self) -> float:
+        """The mean over time."""
         return float(np.dot(self.shares, [design.error_probability for design in self.designs]))
 
     def _describe(self) -> str:
@@ -85,16 +98,36 @@ class TimeShare(Series):
 
 
 class PCQCurve(Series):
-    """The envelope D(epsilon). `designs` are its vertices, by rising error probability and falling distortion."""
+    """The envelope D(epsilon).
+
+    Attributes:
+        designs: its vertices, by rising error probability and falling distortion.
+
+    Example:
+        >>> ib.PLQ(ib.AgentPair.gaussian(30, 20), levels=3).curve().distortions.round(2)
+        array([1.  , 0.36, 0.19])
+    """
 
     designs: tuple[PCQDesign, ...]
 
     @property
     def error_probabilities(self) -> Floats:
+        """Pe of each design."""
         return np.array([design.error_probability for design in self.designs])
 
     def at(self, error: float) -> TimeShare:
-        """The two designs and the time share with the least distortion at this error probability or below."""
+        """A point on the envelope.
+
+        Args:
+            error: the most error probability.
+
+        Returns:
+            The two designs, and their shares of time, with the least distortion at that error.
+
+        Example:
+            >>> round(ib.PLQ(ib.AgentPair.gaussian(30, 20), levels=8).curve().at(0.05).distortion, 2)
+            0.23
+        """
         error, errors = checks.number("error", error, low=0, high=1), self.error_probabilities
         index = int(errors.searchsorted(error, "right")) - 1
         if index + 1 == len(errors):

@@ -1,7 +1,7 @@
-"""The search for the best index of each bin y1 of a finite problem. `kernels.predictability` explains the features."""
+"""The search for the best index of each bin y1 of a finite problem. `kernels.predictability.bins` has the features."""
 
 import functools
-import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,18 +13,19 @@ from ibnumba.kernels.predictability.bins import CANDIDATES, SQUARED, Bins
 from ibnumba.kernels.predictability.moves import DRAWS, Goal, improve
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.progress import track
-from ibnumba.scenarios.core.racing import Heat, race
-from ibnumba.scenarios.predictability.intervals import candidate_labels, interval_labels, least_squares_cells
+from ibnumba.scenarios.predictability.cells import compact
+from ibnumba.scenarios.predictability.intervals import charged_intervals, main_axis
+from ibnumba.scenarios.predictability.kmeans import best_labels
+from ibnumba.scenarios.predictability.line import Line
 from ibnumba.scenarios.predictability.model import Found, Request, value_of
 
-CHARGE_SHARES = (1.0, 0.5, 0.2, 0.0)
 RANDOM_STARTS = 4
+AXIS_CANDIDATES = 48
 SCREENING_TOL = 1e-4
-LEAST_GAIN = 1e-14  # As a share of the scale of the objective; less may be only rounding.
+LEAST_GAIN = 1e-13  # As a share of the objective and the weight; less may be only rounding.
 KICKS_PER_BIN, MOST_KICKS = 12, 600
 HINTED_EFFORT = 0.3  # Along a curve, each search inherits the gains of its neighbours.
 CALL_WORK = 1.5e8  # Roughly the most arithmetic operations in one round of exact moves.
-FINALISTS, AMPLE_SWEEPS = 3, 300  # Where that buys fewer sweeps, only the best start is finished.
 
 
 Labelling = Found[Ints]
@@ -34,40 +35,40 @@ def _extended(history: Floats, values: Floats) -> Floats:
     return np.concatenate((history, values[values < history.min(initial=np.inf)]))
 
 
-def compact(labels: Ints) -> Ints:
-    """The same cells, numbered without gaps."""
-    return np.asarray(np.cumsum(np.bincount(labels) > 0)[labels] - 1)
-
-
 @dataclass(frozen=True)
 class Table:
-    """Bins of positive mass, with their `features` and p(y1, y2). `constant` completes the distortion."""
+    """Bins of positive mass, with their `features` and p(y1, y2). `floor` is the distortion of them all apart."""
 
     features: Floats
     joint: Floats
     groups: Ints
-    constant: float
+    floor: float
 
-    def solve(self, weight: float, request: Request, hints: Sequence[Ints] = (), effort: float = 1.0) -> Labelling:
-        levels = self._levels(request)
+    def solve(self, weight: float, request: Request, hints: Sequence[Ints] = ()) -> Labelling:
+        self._levels(request)
         if request.restarts is not None:
             return self._restart(weight, request, request.restarts)
         if weight == 0 and self._is_scalar:
-            labels = least_squares_cells(self._positions, self._masses, levels).labels
+            labels = self._least_squares(request)
             return Labelling(labels, np.array([self._state(labels).lagrangian(0.0)]), True)
-        starts = self._starts(weight, levels, hints, np.random.default_rng(request.seed))
-        screened = (
-            state.alternate(weight, max(request.tol, SCREENING_TOL), request.max_iterations) for state in starts
-        )
-        final = Heat(FINALISTS if self._sweeps(request, 1.0) > AMPLE_SWEEPS else 1, request.max_iterations)
-        best, *_ = race(
-            sorted(screened, key=value_of),
-            [final],
-            lambda found, _: (self._finish(each, weight, request) for each in found),
-            value_of,
-        )
-        kicked = self.improve(best, weight, request, effort=HINTED_EFFORT if hints else effort)
+        starts, tol = self._starts(weight, request, hints), max(request.tol, SCREENING_TOL)
+        screened = (state.alternate(weight, tol, request.max_iterations) for state in starts)
+        best = self._finish(min(screened, key=value_of), weight, request)
+        effort, kicked = request.effort * (HINTED_EFFORT if hints else 1), best
+        for turn in range(math.ceil(effort)):
+            kicked = self.improve(kicked, weight, request, kicking=min(effort - turn, 1), turn=turn)
         return self._finish(kicked, weight, request) if value_of(kicked) < value_of(best) else best
+
+    def sketch(self, weight: float, request: Request) -> Ints:
+        """Good labels by exact moves alone, for a table of few bins."""
+        starts = [
+            self._intervals(weight, self._levels(request)),
+            *([] if len(self.groups) else [self._least_squares(request)]),
+        ]
+        best = min(
+            (self.improve(Labelling(labels, np.empty(0), False), weight, request) for labels in starts), key=value_of
+        )
+        return compact(self.improve(best, weight, request, kicking=HINTED_EFFORT).point)
 
     def descend(self, labels: Ints, weight: float, request: Request) -> Labelling:
         """The local minimum next to `labels`."""
@@ -77,14 +78,21 @@ class Table:
         return self._finish(Labelling(labels, np.empty(0), False), weight, request)
 
     def improve(
-        self, start: Labelling, weight: float, request: Request, *, allowance: float = 0.0, effort: float = 0.0
+        self,
+        start: Labelling,
+        weight: float,
+        request: Request,
+        *,
+        allowance: float = 0.0,
+        kicking: float = 0.0,
+        turn: int = 0,
     ) -> Labelling:
-        """Exact moves from `start`, then kicks in proportion to `effort`. Errors up to `allowance` are free."""
-        kicks = int(effort * min(KICKS_PER_BIN * len(self.joint), MOST_KICKS))
-        draws, labels = np.random.default_rng([request.seed, 1]).random((kicks, DRAWS)), compact(start.point)
-        sweeps = self._sweeps(request, effort) if kicks else min(self._sweeps(request, 1.0), request.max_iterations)
-        goal = Goal(weight, allowance, LEAST_GAIN * (self.scale + weight))
-        values, ended = improve(self.bins, self._levels(request), goal, draws, sweeps, labels)
+        """Exact moves from `start`, then the share `kicking` of a round of kicks. Errors up to `allowance` are free."""
+        kicks, levels = int(kicking * min(KICKS_PER_BIN * len(self.joint), MOST_KICKS)), self._levels(request)
+        draws, labels = np.random.default_rng([request.seed, 1 + turn]).random((kicks, DRAWS)), compact(start.point)
+        sweeps = int(kicking * self._sweeps(levels)) if kicks else min(self._sweeps(levels), request.max_iterations)
+        goal = Goal(weight, allowance, LEAST_GAIN * (start.history.min(initial=self.scale) + weight))
+        values, ended = improve(self.bins, levels, goal, draws, max(sweeps, 1), labels)
         return Labelling(labels, _extended(start.history, np.maximum(values + self.constant, 0.0)), ended)
 
     def _finish(self, found: Labelling, weight: float, request: Request) -> Labelling:
@@ -93,9 +101,8 @@ class Table:
         moved = self.improve(settled._replace(history=_extended(found.history, settled.history)), weight, request)
         return moved._replace(converged=settled.converged or moved.converged)
 
-    def _sweeps(self, request: Request, effort: float) -> int:
-        each = len(self.joint) * (self._levels(request) * (self.features.shape[1] + 4) + self.joint.shape[1])
-        return max(int(effort * CALL_WORK / each), 1)
+    def _sweeps(self, levels: int) -> int:
+        return max(int(CALL_WORK / len(self.joint) / (levels * (self.features.shape[1] + 5) + self.joint.shape[1])), 1)
 
     def _levels(self, request: Request) -> int:
         levels = min(request.levels, len(self.joint))
@@ -107,36 +114,33 @@ class Table:
         rng, levels = np.random.default_rng(request.seed), self._levels(request)
 
         def run() -> Labelling:
-            state = self._seeded(levels, self._masses, rng)
+            state = self._seeded(levels, self.masses, rng)
             state.response.guesses[:] = rng.integers(levels, size=self.joint.shape[1])
             return state.alternate(weight, request.tol, request.max_iterations)
 
         return min((run() for _ in track(range(restarts), restarts, "restart", request.progress)), key=value_of)
 
-    def _intervals(self, weight: float, levels: int) -> Iterator[Ints]:
-        """The best intervals of an ordering of the bins, with each cut charged for the errors across it."""
-        orders, has_candidates = [self._positions.argsort()], len(self.groups) == 2
-        if has_candidates:  # Those of absolute error, and often a user's, come in a meaningful order.
-            orders.append(self.features.argmin(axis=1).argsort(kind="stable"))
-        for order in orders:
-            below = self.joint[order].cumsum(axis=0)
-            charges = np.insert(weight * np.minimum(below, below[-1] - below).sum(axis=1)[:-1], 0, 0.0)
-            for share in CHARGE_SHARES if weight > 0 else (0.0,):
-                labels = np.empty(len(order), np.int64)
-                if has_candidates:
-                    labels[order] = candidate_labels(self.features[order], levels, share * charges)
-                else:
-                    labels[order] = interval_labels(
-                        self._positions[order], self._masses[order], levels, share * charges
-                    )
-                yield labels
+    def _intervals(self, weight: float, levels: int) -> Ints:
+        positions, costs = self._positions, self.features if len(self.groups) == 2 else None
+        if costs is None and not self._is_scalar:  # One axis is only a sketch, so a few candidates along it will do.
+            candidates = np.linspace(positions.min(), positions.max(), AXIS_CANDIDATES)
+            costs = self.masses[:, None] * (positions[:, None] - candidates) ** 2
+        return charged_intervals(positions, costs, self.joint, weight, levels)
 
-    def _starts(
-        self, weight: float, levels: int, hints: Sequence[Ints], rng: np.random.Generator
-    ) -> Iterator["Alternation"]:
-        yield from map(self._state, itertools.chain(hints, self._intervals(weight, levels)))
-        for _ in range(RANDOM_STARTS):
-            state = self._seeded(levels, np.sqrt(self._masses), rng)
+    def _least_squares(self, request: Request) -> Ints:
+        means = self.features / self.masses[:, None]
+        if not self._is_scalar:
+            return best_labels(means, self.masses, self._levels(request), request).point
+        distinct, copies = np.unique(means[:, 0], return_inverse=True)
+        return Line(distinct, np.bincount(copies, self.masses).astype(float)).cells(request.levels).labels[copies]
+
+    def _starts(self, weight: float, request: Request, hints: Sequence[Ints]) -> Iterator["Alternation"]:
+        levels, rng = self._levels(request), np.random.default_rng(request.seed)
+        yield from map(self._state, [*hints, self._intervals(weight, levels)])
+        if self.bins.measure == SQUARED and not hints:
+            yield self._state(self._least_squares(request))
+        for _ in range(round(RANDOM_STARTS * request.effort)):
+            state = self._seeded(levels, np.sqrt(self.masses), rng)
             state.step(0.0)
             yield state
 
@@ -154,51 +158,47 @@ class Table:
 
     @property
     def _is_scalar(self) -> bool:
-        return len(self.groups) == 0 and self.features.shape[1] == 2
+        return len(self.groups) == 0 and self.features.shape[1] == 1
 
-    @functools.cached_property
-    def floor(self) -> float:
-        """The distortion with a codeword for every bin."""
-        if len(self.groups):
-            return float(np.minimum.reduceat(self.features, self.groups[:-1], axis=1).sum())
-        return max(self.constant - float(np.sum(self.features[:, 1:] ** 2 / self.features[:, :1])), 0.0)
+    @property
+    def constant(self) -> float:
+        """The part of the distortion that the kernels leave out."""
+        return 0.0 if len(self.groups) else self.floor
 
     @functools.cached_property
     def scale(self) -> float:
         """The distortion with one codeword."""
-        return self._state(np.zeros(len(self.joint), np.int64)).distortion
+        total = self.features.sum(axis=0)
+        if len(self.groups):
+            return float(np.minimum.reduceat(total, self.groups[:-1]).sum())
+        return self.floor + float(np.sum(self.masses @ (self.features / self.masses[:, None] - total) ** 2))
 
     @functools.cached_property
     def _positions(self) -> Floats:
         """Each bin's place along the main axis of the features, in units whose squares are distortion."""
-        means = self.features[:, 0 if len(self.groups) else 1 :] / self._masses[:, None]
+        means = self.features / self.masses[:, None]
         if self._is_scalar:
             return np.asarray(means[:, 0])
         if len(self.groups):  # A cost that all candidates share tells nothing.
             means -= means.mean(axis=1, keepdims=True)
-        means -= self._masses @ means
-        axis = means[np.argmax(self._masses * np.abs(means).sum(axis=1))]
-        for _ in range(10):
-            axis = (self._masses * (means @ (axis / (np.abs(axis).max() or 1.0)))) @ means
-        positions = means @ (axis / (np.abs(axis).max() or 1.0))
-        return np.asarray(positions * np.sqrt(max(self.scale - self.floor, 0) / (self._masses @ positions**2 or 1.0)))
+        return main_axis(means, self.masses, self.scale - self.floor)
 
     @functools.cached_property
-    def _masses(self) -> Floats:
+    def masses(self) -> Floats:
         return np.asarray(self.joint.sum(axis=1))
 
     @functools.cached_property
     def bins(self) -> Bins:
-        matters = self.joint > 1e-17 * self._masses[:, None]
+        matters = self.joint > 1e-17 * self.masses[:, None]
         spans = np.column_stack((matters.argmax(axis=1), matters.shape[1] - matters[:, ::-1].argmax(axis=1)))
-        rows, width = np.column_stack((self.features, self._masses, self.joint)), self.features.shape[1]
+        rows, width = np.column_stack((self.features, self.masses, self.joint)), self.features.shape[1]
         return Bins(rows, spans + width + 1, width, self.groups, CANDIDATES if len(self.groups) else SQUARED)
 
     @functools.cached_property
     def columns(self) -> Columns:
         below = np.zeros((self.joint.shape[1] + 1, len(self.joint)))
-        np.cumsum(self.joint.T, axis=0, out=below[1:])
-        return Columns(np.ascontiguousarray(self.features.T), below)
+        np.cumsum(self.joint.T / self.masses, axis=0, out=below[1:])
+        return Columns(np.ascontiguousarray(self.features.T / self.masses), below, self.bins.measure)
 
 
 class Alternation:

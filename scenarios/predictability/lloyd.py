@@ -1,20 +1,18 @@
 """The Lloyd-Max quantizer: the codebook with the least mean squared error for weighted points.
 
-On a line the cells are intervals, and dynamic programming finds the global optimum. For vectors the problem is k-means,
-which is the PCQ search at weight 0.
+On a line the cells are intervals, and the optimum is global. For vectors the problem is k-means.
 """
 
 from __future__ import annotations
 
 import dataclasses
+import functools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
-from ibnumba.kernels.measured.lookup import MISSING
-from ibnumba.kernels.predictability.alternation import Columns, Response, encode
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.curves import Series
 from ibnumba.scenarios.core.progress import Progress, track
@@ -22,16 +20,20 @@ from ibnumba.scenarios.core.results import Result, text_table
 from ibnumba.scenarios.models.bins import midpoints
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.source import Source
-from ibnumba.scenarios.predictability.design import point_text
-from ibnumba.scenarios.predictability.distortion import SquaredError, as_vectors, shaped_like
-from ibnumba.scenarios.predictability.intervals import Cells, cells_of, least_squares_cells
-from ibnumba.scenarios.predictability.labelling import Labelling, Table, compact
-from ibnumba.scenarios.predictability.model import Request
+from ibnumba.scenarios.predictability.cells import cells_of, compact, nearest
+from ibnumba.scenarios.predictability.distortion import SquaredError, as_vectors, checked_points, shaped_like
+from ibnumba.scenarios.predictability.drawing import draw_plane, point_texts
+from ibnumba.scenarios.predictability.kmeans import best_labels
+from ibnumba.scenarios.predictability.labelling import Labelling, Table
+from ibnumba.scenarios.predictability.line import Line
+from ibnumba.scenarios.predictability.model import Found, Request, value_of
+from ibnumba.scenarios.predictability.sites import Rule, VectorQuantizer
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-KICK_EFFORT = 0.05  # The local optima of k-means differ far less than those of PCQ.
+FEW_POINTS = 128  # So few stall Lloyd's descent early, and can afford the exact moves and kicks of PCQ.
+MAX_VECTOR_LEVELS, MAX_CURVE_LEVELS = 4096, 4096
 
 
 class LloydMaxDesign(Result):
@@ -42,6 +44,12 @@ class LloydMaxDesign(Result):
         probabilities: of each codeword.
         distortion: the mean squared error, summed over the dimensions.
         history: the distortion along the descent that won; on a line, the optimum alone.
+        converged: whether that descent ended by itself.
+
+    Example:
+        >>> design = ib.LloydMax([0.0, 1.0, 10.0, 11.0], levels=2).run()
+        >>> design.codebook, design.thresholds, design.distortion
+        (array([ 0.5, 10.5]), array([5.5]), 0.25)
     """
 
     codebook: NDArray[Any]
@@ -52,6 +60,7 @@ class LloydMaxDesign(Result):
 
     @property
     def levels(self) -> int:
+        """The number of codewords."""
         return len(self.codebook)
 
     @property
@@ -62,41 +71,41 @@ class LloydMaxDesign(Result):
         return midpoints(self.codebook)
 
     @property
-    def encoder(self) -> Quantizer:
-        return Quantizer.from_thresholds(self.thresholds)
+    def encoder(self) -> Rule:
+        """The rule that `encode` applies."""
+        return Quantizer.from_thresholds(self.thresholds) if self._is_real else VectorQuantizer(self.codebook)
 
     @property
     def _is_real(self) -> bool:
         return self.codebook.ndim == 1 and self.codebook.dtype.kind != "c"
 
     def encode(self, points: ArrayLike) -> Ints:
-        """The index of the nearest codeword; -1 for NaN. Vectors lie along the last axis."""
-        if self._is_real:
-            return self.encoder.encode(points)
-        codewords = as_vectors("codebook", self.codebook)
-        try:
-            values = np.asarray(points).astype(self.codebook.dtype, casting="same_kind")
-        except (TypeError, ValueError):
-            raise ValueError("points must be numbers of the codebook's kind, with NaN for a missing one") from None
-        values = np.stack((values.real, values.imag), axis=-1) if self.codebook.ndim == 1 else values
-        if values.shape[-1:] != codewords.shape[1:]:
-            raise ValueError(f"points must have {codewords.shape[1]} coordinates along their last axis")
-        indices = _nearest(values.reshape(-1, codewords.shape[1]), codewords).reshape(values.shape[:-1])
-        return np.where(np.isfinite(values).all(axis=-1), indices, MISSING)
+        """Quantize.
+
+        Args:
+            points: of the codebook's kind. The coordinates of a vector lie along the last axis.
+
+        Returns:
+            The index of the nearest codeword to each; -1 for NaN.
+
+        Example:
+            >>> ib.LloydMax([[0, 0], [0, 1], [9, 9]], levels=2).run().encode([[1, 1], [7, 8]])
+            array([0, 1])
+        """
+        return self.encoder.encode(points)
 
     def _describe(self) -> str:
         title = f"Lloyd-Max codebook of {self.levels}, mean squared error {self.distortion:.6g}"
-        columns: dict[str, Any] = {"index": range(self.levels), "codeword": map(point_text, self.codebook)}
+        columns: dict[str, Any] = {"index": range(self.levels), "codeword": point_texts(self.codebook)}
         if self._is_real:
-            columns = {"from": map(point_text, [-np.inf, *self.thresholds])} | columns
+            columns = {"from": point_texts(np.insert(self.thresholds, 0, -np.inf))} | columns
         table = text_table([*columns, "P(index)"], zip(*columns.values(), self.probabilities, strict=True))
         return f"{title}{'' if self.converged else ', not converged'}\n{table}"
 
     def _draw(self, ax: Axes) -> None:
         codewords = as_vectors("codebook", self.codebook)
         if codewords.shape[1] > 1:
-            ax.scatter(codewords[:, 0], codewords[:, 1], s=40 * self.levels * self.probabilities)
-            ax.set(xlabel="first coordinate", ylabel="second coordinate")
+            draw_plane(ax, [self.encoder], self.codebook)
             return
         ax.stem(codewords[:, 0], self.probabilities, basefmt=" ")
         ax.vlines((codewords[1:, 0] + codewords[:-1, 0]) / 2, 0, self.probabilities.max(), "gray", "dotted")
@@ -104,7 +113,15 @@ class LloydMaxDesign(Result):
 
 
 class LloydMaxCurve(Series):
-    """Distortion against the size of the codebook. `designs` has one design for each of 1, 2, ... levels."""
+    """Distortion against the size of the codebook.
+
+    Attributes:
+        designs: one for each of 1, 2, ... levels.
+
+    Example:
+        >>> ib.LloydMax(ib.Source.ask(4), levels=4).curve().distortions.round(3)
+        array([1. , 0.2, 0.1, 0. ])
+    """
 
     designs: tuple[LloydMaxDesign, ...]
 
@@ -118,84 +135,125 @@ class LloydMaxCurve(Series):
 
 
 class LloydMax:
-    """The least-squares quantizer of a source with points: real, complex or vectors.
+    """The least-squares quantizer of real, complex or vector points.
 
     Args:
-        source: the points and their probabilities.
+        source: a `Source` with points, or plain samples of shape (count,) or (count, dimensions).
         levels: the most codewords.
+        weights: of plain samples, such as counts. By default they are equal.
         init: a codebook to descend from, in place of the search.
-        tol, max_iterations, rng, progress: as for `PCQ`. The optimum on a line needs none of the first three.
+        effort: how much search to buy. The optimum on a line needs none, nor the next three.
+        tol: stop when a step gains less than this share of the distortion.
+        max_iterations: the most steps of one descent.
+        rng: a seed or generator for the search. The default is a fixed seed.
+        progress: whether a long curve shows a bar, or a function to call with (done, total).
+
+    Example:
+        >>> ib.LloydMax([0.0, 1.0, 10.0], levels=2, weights=[3, 1, 1]).run().codebook
+        array([ 0.25, 10.  ])
     """
 
     def __init__(
         self,
-        source: Source,
+        source: Source | ArrayLike,
         levels: int,
         *,
+        weights: ArrayLike | None = None,
         init: ArrayLike | None = None,
-        tol: float = 1e-9,
+        effort: float = 1,
+        tol: float = 1e-6,
         max_iterations: int = 1000,
         rng: checks.Seed = None,
         progress: Progress = True,
     ) -> None:
-        checks.instance("source", source, Source)
-        if source.points is None:
-            raise ValueError("source has no points; give them as Source(pmf, points=...)")
-        self.source, self._progress = source, progress
+        points, self._masses = _weighted_points(source, weights)
+        self.source, self._points, self._progress = source, as_vectors("points", points), progress
         self.levels = checks.count("levels", levels)
-        self._request = Request(tol, max_iterations, levels=self.levels).overridden(tol, max_iterations, rng)
-        self._points, self._masses = as_vectors("points", source.points), source.pmf
-        if not (seen := source.pmf > 1e-290).all():
+        self._request = Request(tol, max_iterations, levels=self.levels).overridden(tol, max_iterations, rng, effort)
+        if not (seen := self._masses > 1e-290).all():
             self._points, self._masses = self._points[seen], self._masses[seen]
-        self._measure = SquaredError(self._points, self._masses, source.points)
+        if self._points.shape[1] > 1 and len(self._points) > MAX_VECTOR_LEVELS:
+            checks.count("levels", levels, high=MAX_VECTOR_LEVELS)
+        self._measure = SquaredError(self._points, points)
         self._init = None if init is None else self._measure.codewords(init, "init")
         if self._init is not None and len(self._init) > self.levels:
             raise ValueError(f"init has {len(self._init)} codewords, but levels is {self.levels}; raise levels")
 
     def run(self) -> LloydMaxDesign:
-        """The best codebook with at most `levels` codewords."""
+        """One codebook.
+
+        Returns:
+            The best with at most `levels` codewords: on a line the optimum, else the best that the search finds.
+
+        Example:
+            >>> ib.LloydMax(ib.Source.gaussian(1000), levels=4).run().codebook.round(1)
+            array([-1.5, -0.5,  0.5,  1.5])
+        """
         if self._init is None:
             return self._solve(self.levels)
-        return self._searched(self._table().descend(_nearest(self._points, self._init), 0.0, self._request))
+        return self._searched(best_labels(self._points, self._masses, self.levels, self._request, self._init))
 
     def curve(self) -> LloydMaxCurve:
-        """The best codebook of every size up to `levels`, or up to the number of points."""
-        sizes = range(1, min(self.levels, len(self._points)) + 1)
+        """Distortion against the size of the codebook.
+
+        Returns:
+            The best codebook of every size up to `levels`, or up to the number of points.
+
+        Example:
+            >>> [design.levels for design in ib.LloydMax([1.0, 2.0, 4.0], levels=8).curve().designs]
+            [1, 2, 3]
+        """
+        sizes = range(1, checks.count("levels", min(self.levels, len(self._points)), high=MAX_CURVE_LEVELS) + 1)
         return LloydMaxCurve(designs=tuple(map(self._solve, track(sizes, len(sizes), "design", self._progress))))
+
+    @functools.cached_property
+    def _line(self) -> Line:
+        return Line.of(self._points[:, 0], self._masses)
 
     def _solve(self, levels: int) -> LloydMaxDesign:
         if self._points.shape[1] == 1:
-            return self._design(least_squares_cells(self._points[:, 0], self._masses, levels))
-        distinct, labels = np.unique(self._points, axis=0, return_inverse=True)
-        if len(distinct) <= levels:
-            return self._design(cells_of(self._points, self._masses, labels.ravel(), len(distinct)))
-        request = dataclasses.replace(self._request, levels=levels)
-        return self._searched(self._table().solve(0.0, request, effort=KICK_EFFORT))
-
-    def _table(self) -> Table:
-        measure, masses = self._measure, self._masses[:, None].copy()
-        features, constant = masses * measure.features(self._points), measure.constant(self._points, self._masses)
-        return Table(features, masses, measure.groups, constant)
+            cells = self._line.cells(levels)
+            return self._design(cells.centroids, cells.masses, Found(None, np.array([cells.error]), True))
+        found = best_labels(self._points, self._masses, levels, self._request)
+        if len(self._points) <= FEW_POINTS and value_of(found) > 0:
+            masses = self._masses[:, None].copy()
+            table = Table(masses * self._measure.features(self._points), masses, self._measure.groups, 0.0)
+            found = table.solve(0.0, dataclasses.replace(self._request, levels=levels), [found.point])
+        return self._searched(found)
 
     def _searched(self, found: Labelling) -> LloydMaxDesign:
-        labels = compact(found.point)
-        cells = cells_of(self._points, self._masses, labels, labels.max() + 1)
-        return self._design(cells, found.history, found.converged)
+        """A descent may stop before every point is in its nearest cell, so the figures are measured afresh."""
+        codewords = cells_of(self._points, self._masses, compact(found.point)).centroids
+        codewords = codewords[np.lexsort(codewords.T[::-1])]
+        labels, errors, _ = nearest(self._points, codewords)
+        masses, history = (
+            np.bincount(labels, self._masses, len(codewords)),
+            np.append(found.history[:-1], self._masses @ errors),
+        )
+        return self._design(codewords[masses > 0], masses[masses > 0].astype(float), found._replace(history=history))
 
-    def _design(self, cells: Cells, history: Floats | None = None, converged: bool = True) -> LloydMaxDesign:
-        order = np.lexsort(cells.centroids.T[::-1])
+    def _design(self, codewords: Floats, masses: Floats, found: Found[Any]) -> LloydMaxDesign:
         return LloydMaxDesign(
-            codebook=shaped_like(cells.centroids[order], self._measure.example),
-            probabilities=cells.masses[order],
-            distortion=cells.error,
-            history=np.array([cells.error]) if history is None else history,
-            converged=converged,
+            codebook=shaped_like(codewords, self._measure.example),
+            probabilities=masses,
+            distortion=value_of(found),
+            history=found.history,
+            converged=found.converged,
         )
 
 
-def _nearest(points: Floats, codewords: Floats) -> Ints:
-    centre = codewords.mean(axis=0)
-    features = np.ascontiguousarray(np.vstack((np.ones(len(points)), (points - centre).T)))
-    coefficients = np.column_stack((np.sum((codewords - centre) ** 2, axis=1), 2 * (centre - codewords)))
-    response = Response(coefficients := np.ascontiguousarray(coefficients), coefficients, np.empty(0, np.int64))
-    return encode(Columns(features, np.zeros((1, len(points)))), response, 0.0)
+def _weighted_points(source: Source | ArrayLike, weights: ArrayLike | None) -> tuple[NDArray[Any], Floats]:
+    if isinstance(source, Source):
+        if source.points is None:
+            raise ValueError("source has no points; give them as Source(pmf, points=...)")
+        if weights is not None:
+            raise ValueError("weights belong to plain samples, and a Source has its pmf; leave them out")
+        return source.points, source.pmf
+    points = checked_points("source", source)
+    if weights is None:
+        return points, np.full(len(points), 1 / len(points))
+    masses = checks.finite_array("weights", weights, ndim=1)
+    if len(masses) != len(points) or masses.min() < 0 or masses.max() == 0:
+        raise ValueError(f"weights must hold a number from 0 up for each of the {len(points)} samples, not all 0")
+    masses /= masses.max()
+    return points, masses / masses.sum()

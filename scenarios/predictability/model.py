@@ -1,8 +1,9 @@
 """What a driver asks of a description of the agents, and what it gets back."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from numpy.typing import ArrayLike
@@ -10,12 +11,14 @@ from numpy.typing import ArrayLike
 from ibnumba.kernels.arrays import Floats
 from ibnumba.scenarios.core.progress import Progress
 from ibnumba.scenarios.core.racing import Settings
-from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.predictability.design import PCQDesign
+from ibnumba.scenarios.predictability.envelope import fitted
+from ibnumba.scenarios.predictability.sites import Rule
 
 T = TypeVar("T")
 
 MAX_LEVELS = 1024
+BRANCH_REACH = 4.0  # A design is followed over this factor in weight.
 
 
 @dataclass(frozen=True)
@@ -39,26 +42,33 @@ def value_of(found: Found[Any]) -> float:
 
 class Model(ABC):
     description: str
-
-    @property
-    @abstractmethod
-    def floor(self) -> float: ...
+    floor: float
+    predictors = 1
+    finest_resolution = 0.0  # Of a curve.
+    bisections = 24  # In following a design to an error.
 
     @abstractmethod
     def evaluate(
-        self, encoder: Quantizer, estimator: Quantizer | None = None, codebook: ArrayLike | None = None
+        self, encoder: Rule, estimators: Sequence[Rule] | None = None, codebook: ArrayLike | None = None
     ) -> PCQDesign:
-        """The figures of the encoder, with the best estimator and codebook unless given."""
+        """The figures of the encoder, with the best estimators and codebook unless given."""
 
     @abstractmethod
-    def solve(self, weight: float, request: Request, hints: Sequence[Quantizer] = ()) -> Found[Quantizer]:
-        """The best encoder that a full search finds, with `hints` among its starts."""
+    def solve(self, weight: float, request: Request, hints: Sequence[PCQDesign] = ()) -> PCQDesign:
+        """The best design that a full search finds, with the encoders of `hints` among its starts."""
 
     @abstractmethod
-    def descend(self, start: Quantizer, weight: float, request: Request) -> Found[Quantizer]:
+    def descend(self, start: Rule, weight: float, request: Request) -> PCQDesign:
         """The local minimum next to `start`."""
 
+    def close_in(self, start: Rule, weight: float, request: Request, error: float) -> list[PCQDesign]:
+        """Designs near `start` that use up `error`. Boundaries follow the weight smoothly, so bisection meets it."""
+        designs, low, high = [], weight / BRANCH_REACH, weight * BRANCH_REACH
+        for _ in range(self.bisections):
+            weight = math.sqrt(low) * math.sqrt(high)
+            designs.append(replace(self.descend(start, weight, request), weight=weight))
+            low, high = (weight, high) if fitted(designs[-1]).error > error else (low, weight)
+        return designs
 
-def check_codebook_size(size: int, levels: int) -> None:
-    if size != levels:
-        raise ValueError(f"codebook has {size} codewords; give one for each of the encoder's {levels} levels")
+    def _reported(self, encoder: Rule, found: Found[Any]) -> PCQDesign:
+        return replace(self.evaluate(encoder), history=found.history, converged=found.converged)

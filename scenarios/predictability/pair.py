@@ -1,32 +1,40 @@
-"""Two agents that observe one state: the system model of the PCQ paper (section 2)."""
+"""An encoder and one predictor."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ibnumba.scenarios.core import checks
-from ibnumba.scenarios.models.quantizer import Quantizer
+from ibnumba.scenarios.models.channel import Channel
+from ibnumba.scenarios.models.source import Source
+from ibnumba.scenarios.predictability.agents import Agents, channel_model, pmf_model, sample_model
 from ibnumba.scenarios.predictability.design import PCQDesign
-from ibnumba.scenarios.predictability.distortion import measure_for
-from ibnumba.scenarios.predictability.finite import PmfModel
 from ibnumba.scenarios.predictability.gaussian import GaussianModel
-from ibnumba.scenarios.predictability.model import Model
-from ibnumba.scenarios.predictability.samples import MAX_BINS, SampleModel, Samples
+from ibnumba.scenarios.predictability.samples import Samples
+from ibnumba.scenarios.predictability.sites import Rule
 
 
-class AgentPair:
+class AgentPair(Agents):
     """Agent 1 quantizes its reading y1 to describe the state x; agent 2 guesses the index from its own reading y2.
 
     Args:
         pmf: p(x, y1, y2), shape (states, bins of y1, bins of y2).
         distortion: "squared" or "absolute" error, summed over the dimensions, or a matrix cost[x, candidate], in which
             case a codebook holds candidates' numbers.
-        points: each state's value: real or complex, shape (states,), or vectors, shape (states, dimensions). By
-            default 0, 1, 2, ... Not for a cost matrix.
-        edges1, edges2: the boundaries between each agent's bins. Without them, a reading is a bin's number.
+        points: each state's value, real or complex, shape (states,) or (states, dimensions). By default 0, 1, 2, ...
+            Not for a cost matrix.
+        edges1, edges2: the boundaries between each agent's bins, as in `Channel`: two rows for complex readings.
+        centres1, centres2: in their place, a reading for each bin, such as a vector. A new reading falls in the bin
+            of the nearest. With neither, a reading is a bin's number.
+
+    Example:
+        >>> pmf = np.einsum("x,xa,xb->xab", [0.5, 0.5], np.eye(2), [[0.9, 0.1], [0.1, 0.9]])
+        >>> design = ib.PCQ(ib.AgentPair(pmf), levels=2).run(weight=1.0)
+        >>> design.distortion, design.error_probability
+        (0.0, 0.1)
     """
 
     def __init__(
@@ -37,26 +45,55 @@ class AgentPair:
         points: ArrayLike | None = None,
         edges1: ArrayLike | None = None,
         edges2: ArrayLike | None = None,
+        centres1: ArrayLike | None = None,
+        centres2: ArrayLike | None = None,
     ) -> None:
-        table = checks.pmf("pmf", pmf, ndim=3)
-        if not isinstance(distortion, str):
-            if points is not None:
-                raise ValueError("points mean nothing to a cost matrix; leave them out, or name the distortion")
-            if (rows := len(checks.finite_array("distortion", distortion, ndim=2))) != len(table):
-                raise ValueError(f"distortion has {rows} rows but pmf has {len(table)} states; index it [x, candidate]")
-        points = np.arange(len(table)) if points is None else points
-        measure, states = measure_for(distortion, "points", points, table.sum(axis=(1, 2)))
-        edges = [None if e is None else checks.rising(name, e) for name, e in (("edges1", edges1), ("edges2", edges2))]
-        for agent, bounds in enumerate(edges, 1):
-            if bounds is not None and len(bounds) != table.shape[agent] - 1:
-                raise ValueError(f"edges{agent} must hold the {table.shape[agent] - 1} inner boundaries of the bins")
-        self._model: Model = PmfModel(table, measure, states, edges)
+        self._model = pmf_model(
+            checks.pmf("pmf", pmf, ndim=3), distortion, points, (edges1, edges2), (centres1, centres2)
+        )
 
     @classmethod
-    def gaussian(cls, snr1_db: float, snr2_db: float) -> Self:
-        """X ~ N(0, 1) in independent Gaussian noise at each agent, under squared error; evaluated with no grid."""
-        snrs = ("snr1_db", snr1_db), ("snr2_db", snr2_db)
-        return cls._of(GaussianModel(*(checks.number(name, snr, low=-100, high=300) for name, snr in snrs)))
+    def gaussian(cls, snr1_db: float, snr2_db: float, *, correlation: float = 0.0) -> Self:
+        """X ~ N(0, 1) in Gaussian noise at each agent, under squared error.
+
+        Args:
+            snr1_db, snr2_db: of each agent's reading.
+            correlation: between the two noises, from -1 to 1.
+
+        Returns:
+            A pair that is evaluated with no grid.
+
+        Example:
+            >>> round(ib.AgentPair.gaussian(snr1_db=10, snr2_db=10, correlation=0.5).floor, 4)
+            0.0909
+        """
+        first, second = (
+            checks.number(f"snr{agent}_db", snr, low=-100, high=300) for agent, snr in ((1, snr1_db), (2, snr2_db))
+        )
+        return cls._of(GaussianModel(first, second, checks.number("correlation", correlation, low=-1, high=1)))
+
+    @classmethod
+    def from_channels(
+        cls, source: Source, channel1: Channel, channel2: Channel, *, distortion: str | ArrayLike = "squared"
+    ) -> Self:
+        """Two agents whose readings are independent given the state.
+
+        Args:
+            source: the state.
+            channel1, channel2: what each agent reads, real or complex.
+            distortion: as for the constructor, on the source's points.
+
+        Returns:
+            A pair whose designs take readings in the channels' units.
+
+        Example:
+            >>> source = ib.Source.qam(4)
+            >>> pair = ib.AgentPair.from_channels(source, *(ib.Channel.awgn(source, snr, bins=16) for snr in (15, 10)))
+            >>> design = ib.PCQ(pair, levels=4).run(weight=1.0)
+            >>> design.codebook[design.encode([0.5 - 0.9j])].round(1)
+            array([0.7-0.7j])
+        """
+        return cls._of(channel_model(source, {"channel1": channel1, "channel2": channel2}, distortion))
 
     @classmethod
     def from_samples(
@@ -67,60 +104,43 @@ class AgentPair:
         *,
         distortion: str | ArrayLike = "squared",
         bins: int | None = None,
-        held_out: float | tuple[ArrayLike, ArrayLike, ArrayLike] = 0.25,
+        held_out: float | Sequence[ArrayLike] = 0.25,
         rng: checks.Seed = None,
     ) -> Self:
-        """A pair learnt from samples. Its designs report distortion and error on samples that they were not fitted to.
+        """A pair learnt from samples.
 
         Args:
-            x: the states, shape (samples,) or (samples, dimensions); for a cost matrix, its row numbers.
-            y1, y2: the agents' readings, shape (samples,).
+            x: the states, real or complex, shape (samples,) or (samples, dimensions); for a cost matrix, its rows.
+            y1, y2: the agents' readings, in any of the same forms.
             distortion: as for the constructor.
             bins: the most bins for each reading; by default the square root of the training samples, up to 256.
             held_out: the share of the samples to hold out at random, or separate samples (x, y1, y2).
             rng: a seed or generator for that split. The default is a fixed seed.
+
+        Returns:
+            A pair whose designs report distortion and error on samples that they were not fitted to.
+
+        Example:
+            >>> x, noise1, noise2 = np.random.default_rng(0).normal(size=(3, 4000, 2))
+            >>> pair = ib.AgentPair.from_samples(x, x + 0.1 * noise1, x + 0.2 * noise2)
+            >>> ib.PCQ(pair, levels=4).run(weight=1.0).codebook.shape
+            (4, 2)
         """
-        samples, seed = Samples.checked(x, y1, y2), checks.seed(rng)
-        bins = None if bins is None else checks.count("bins", bins, high=MAX_BINS)
-        if not isinstance(held_out, tuple | list):
-            parts = samples.split(checks.number("held_out", held_out), seed)
-        elif len(held_out) == 3:
-            parts = samples, Samples.checked(*held_out, prefix="held_out ")
-        else:
-            raise ValueError("held_out must be a share between 0 and 1, or three arrays (x, y1, y2)")
-        return cls._of(SampleModel(*parts, distortion, bins))
+        return cls._of(sample_model(Samples.checked(x, (y1, y2)), distortion, bins, held_out, rng))
 
-    @classmethod
-    def _of(cls, model: Model) -> Self:
-        pair = cls.__new__(cls)
-        pair._model = model
-        return pair
+    def evaluate(self, encoder: Rule, *, estimator: Rule | None = None, codebook: ArrayLike | None = None) -> PCQDesign:
+        """Score your own encoder.
 
-    def __repr__(self) -> str:
-        return f"AgentPair({self._model.description})"
+        Args:
+            encoder: a deterministic `Quantizer` of y1, or a `VectorQuantizer`.
+            estimator: the same of y2. By default the best for this encoder.
+            codebook: a codeword for each index. By default the best.
 
-    @property
-    def floor(self) -> float:
-        """The distortion that no quantizer of y1 avoids: the MMSE, for squared error. From samples, it errs low."""
-        return self._model.floor
+        Returns:
+            The design, with its figures.
 
-    def evaluate(
-        self, encoder: Quantizer, *, estimator: Quantizer | None = None, codebook: ArrayLike | None = None
-    ) -> PCQDesign:
-        """The figures of any deterministic encoder, with the best estimator and codebook for it unless given."""
-        estimator = None if estimator is None else checked_map("estimator", estimator)
-        design = self._model.evaluate(checked_map("encoder", encoder), estimator, codebook)
-        if estimator is not None and estimator.levels > encoder.levels:
-            raise ValueError(
-                f"estimator has {estimator.levels} levels, but can guess only the encoder's {encoder.levels}"
-            )
-        return design
-
-
-def checked_map(name: str, quantizer: Quantizer) -> Quantizer:
-    checks.instance(name, quantizer, Quantizer)
-    if not quantizer.deterministic:
-        raise ValueError(f"{name} must be deterministic; build it with Quantizer.from_thresholds or from_labels")
-    if quantizer.edges is not None and quantizer.edges.ndim == 2:
-        raise ValueError(f"{name} takes complex readings, but the agents' are real; give thresholds or labels")
-    return quantizer
+        Example:
+            >>> round(ib.AgentPair.gaussian(30, 20).evaluate(ib.Quantizer.from_thresholds([0.0])).distortion, 3)
+            0.364
+        """
+        return self._evaluate(encoder, None if estimator is None else [estimator], codebook)

@@ -6,6 +6,7 @@ solver never sees give the reported figures.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,35 +15,32 @@ from numpy.typing import ArrayLike, NDArray
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.models.binning import distinct_values, fine_edges
-from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.predictability.design import PCQDesign
-from ibnumba.scenarios.predictability.distortion import CostMatrix, as_vectors, measure_for
-from ibnumba.scenarios.predictability.finite import FiniteModel, summed_by
+from ibnumba.scenarios.predictability.distortion import CostMatrix, Distortion, as_vectors, checked_points, measure_for
+from ibnumba.scenarios.predictability.finite import FiniteModel, side_by_side, summed_by
+from ibnumba.scenarios.predictability.labelling import Table
+from ibnumba.scenarios.predictability.sites import Rule, bins_between, takes_real_readings
 
 MOST_DEFAULT_BINS, MAX_BINS = 256, 4096
-FEWEST_IN_BIN = 5
 MOST_CANDIDATES = 256  # Codewords on offer for each coordinate, under absolute error.
 CHUNK_ENTRIES = 2**20
 
 
 class Samples(NamedTuple):
     x: NDArray[Any]
-    y1: Floats
-    y2: Floats
+    readings: tuple[NDArray[Any], ...]
 
     @classmethod
-    def checked(cls, x: ArrayLike, y1: ArrayLike, y2: ArrayLike, prefix: str = "") -> Self:
-        sizes = [len(as_vectors(f"{prefix}x", x))]
-        readings = [checks.finite_array(prefix + name, y, ndim=1) for name, y in (("y1", y1), ("y2", y2))]
-        if len(set(sizes := [*sizes, *map(len, readings)])) > 1:
-            raise ValueError(f"{prefix}x, y1 and y2 have {sizes} entries; give one of each for every sample")
-        return cls(np.array(x), *readings)
+    def checked(cls, x: ArrayLike, readings: Sequence[ArrayLike], prefix: str = "") -> Self:
+        named = {"x": x} | {f"y{agent}": values for agent, values in enumerate(readings, 1)}
+        states, *arrays = (checked_points(prefix + name, values) for name, values in named.items())
+        if any(len(array) != len(states) for array in arrays):
+            shapes = ", ".join(str(array.shape) for array in (states, *arrays))
+            raise ValueError(f"{prefix}{', '.join(named)} have shapes {shapes}; give each a row for every sample")
+        return cls(states, tuple(arrays))
 
-    def take(self, rows: Ints) -> Self:
-        return type(self)(self.x[rows], self.y1[rows], self.y2[rows])
-
-    def binned(self, edges: tuple[Floats, Floats]) -> list[Ints]:
-        return [edges[0].searchsorted(self.y1, "right"), edges[1].searchsorted(self.y2, "right")]
+    def take(self, rows: Ints | slice) -> Self:
+        return type(self)(self.x[rows], tuple(values[rows] for values in self.readings))
 
     def split(self, share: float, seed: int) -> tuple[Self, Self]:
         """Training samples, and a random `share` to hold out."""
@@ -55,16 +53,86 @@ class Samples(NamedTuple):
         return self.take(rows[held:]), self.take(rows[:held])
 
 
-def bin_edges(readings: Floats, bins: int) -> Floats:
-    """The usual edges for samples, less those that leave a bin so empty that the estimator would memorise it."""
-    distinct, shares = distinct_values(readings)
-    edges, kept, last = fine_edges(distinct, shares, bins), [], 0
-    fewest = min(max(len(readings) // (10 * bins), FEWEST_IN_BIN), len(readings) // bins) * (len(distinct) > bins)
-    for edge, below in zip(edges, np.sort(readings).searchsorted(edges), strict=True):
-        if min(below - last, len(readings) - below) >= fewest:
-            kept.append(edge)
-            last = below
-    return checks.read_only(np.array(kept))
+class Measurements:
+    """Training and held-out samples, with their states as the `measure` takes them."""
+
+    def __init__(self, training: Samples, held_out: Samples, distortion: str | ArrayLike, candidates: int) -> None:
+        for agent, (own, other) in enumerate(
+            zip((training.x, *training.readings), (held_out.x, *held_out.readings), strict=True)
+        ):
+            if (own.shape[1:], own.dtype) != (other.shape[1:], other.dtype):
+                name = f"y{agent}" if agent else "x"
+                raise ValueError(f"held_out {name} must hold points of the same kind and dimension as {name}")
+        self.measure, states = measure_for(distortion, "x", training.x, len(training.x), candidates)
+        others = (
+            self.measure.states("x", held_out.x)
+            if isinstance(self.measure, CostMatrix)
+            else as_vectors("x", held_out.x)
+        )
+        self.training, self.held_out = training._replace(x=states), held_out._replace(x=others)
+        self.description = f"{len(states):,} samples and {len(others):,} held out"
+
+    def indices(self, name: str, rule: Rule, agent: int) -> Ints:
+        """What a rule, which may be the user's, says on the training samples."""
+        readings = self.training.readings[agent]
+        with checks.located(f"{name} does not fit y{agent + 1}"):
+            if (indices := rule.encode(readings)).shape != (len(readings),):
+                raise ValueError(f"it must give one index for each reading of shape {readings.shape[1:]}")
+        return indices
+
+    def design(self, rules: Sequence[Rule], codewords: NDArray[Any], masses: Floats, floor: float) -> PCQDesign:
+        """With the encoder first among the `rules`."""
+        (indices, wrong), (sent, training_wrong) = agreed(self.held_out, rules), agreed(self.training, rules)
+        training_distortion = self.measure.mean_loss(self.training.x, codewords, sent)
+        return PCQDesign(
+            encoder=rules[0],
+            estimator=rules[1],
+            further_estimators=tuple(rules[2:]),
+            codebook=self.measure.codebook(codewords),
+            probabilities=masses,
+            distortion=self.measure.mean_loss(self.held_out.x, codewords, indices),
+            error_probability=float(wrong.mean()),
+            predictor_errors=wrong.mean(axis=1),
+            any_error_probability=float(wrong.any(axis=0).mean()),
+            floor=floor,
+            history=np.array([training_distortion]),
+            held_out_samples=len(self.held_out.x),
+            training_distortion=training_distortion,
+            training_error_probability=float(training_wrong.mean()),
+        )
+
+
+def agreed(samples: Samples, rules: Sequence[Rule]) -> tuple[Ints, NDArray[np.bool_]]:
+    """The index that the first rule sends on each sample, and whether each of the others guesses it wrong."""
+    indices, *guesses = (rule.encode(values) for rule, values in zip(rules, samples.readings, strict=True))
+    return indices, indices != np.array(guesses)
+
+
+def tally(measure: Distortion, states: NDArray[Any], labels: Ints, levels: int) -> tuple[Floats, Floats]:
+    """The features and the mass of each label."""
+    step = max(CHUNK_ENTRIES // measure.width, 1)
+    chunks = (slice(start, start + step) for start in range(0, len(states), step))
+    sums = sum(summed_by(labels[rows], measure.features(states[rows]), levels) for rows in chunks)
+    return np.asarray(sums) / len(states), np.bincount(labels, minlength=levels) / len(states)
+
+
+def agreement_of(labels: Ints, levels: int, bins: Ints, count: int) -> Floats:
+    """p(label, bin)."""
+    checks.table_size("encoder", levels * count, "use fewer levels")
+    return np.bincount(labels * count + bins, minlength=levels * count).reshape(levels, count) / len(bins)
+
+
+def table_of(measure: Distortion, states: NDArray[Any], bins: Sequence[Ints], counts: Sequence[int]) -> Table:
+    """From the bin of each sample, for each agent. No bin of the first is empty."""
+    checks.table_size("bins", counts[0] * sum(counts[1:]), "use fewer bins or agents")
+    sums, masses = tally(measure, states, bins[0], counts[0])
+    floor = measure.mean_loss(states, measure.centroids(sums, masses), bins[0])
+    joints = [agreement_of(bins[0], counts[0], *own) for own in zip(bins[1:], counts[1:], strict=True)]
+    return Table(sums, side_by_side(joints), measure.groups, floor)
+
+
+def default_bins(samples: int) -> int:
+    return min(max(math.isqrt(samples), 2), MOST_DEFAULT_BINS)
 
 
 def _middle_readings(readings: Floats, edges: Floats) -> Floats:
@@ -75,73 +143,39 @@ def _middle_readings(readings: Floats, edges: Floats) -> Floats:
 
 
 class SampleModel(FiniteModel):
+    """Every reading is one real number."""
+
     def __init__(self, training: Samples, held_out: Samples, distortion: str | ArrayLike, bins: int | None) -> None:
-        size = len(training.x)
-        bins = min(max(math.isqrt(size), 2), MOST_DEFAULT_BINS) if bins is None else bins
-        masses = np.full(size, 1 / size)
-        self.measure, states = measure_for(distortion, "x", training.x, masses, MOST_CANDIDATES)
-        self._training, self._held_out = training._replace(x=states), held_out._replace(x=self._states(held_out.x))
-        edges = bin_edges(training.y1, bins), bin_edges(training.y2, bins)
-        self._bins, self._held_out_bins = training.binned(edges), held_out.binned(edges)
-        self._shape = [len(bounds) + 1 for bounds in edges]
-        self.description = (
-            f"{size:,} samples and {len(held_out.x):,} held out, {self._shape[0]} and {self._shape[1]} bins"
+        self._data, readings = Measurements(training, held_out, distortion, MOST_CANDIDATES), training.readings
+        edges = [
+            checks.read_only(fine_edges(*distinct_values(values), bins or default_bins(len(values))))
+            for values in readings
+        ]
+        counts = [len(own) + 1 for own in edges]
+        self._bins = [own.searchsorted(values, "right") for own, values in zip(edges, readings, strict=True)]
+        self._typical = list(map(_middle_readings, readings, edges))
+        self.table = table_of(self._data.measure, self._data.training.x, self._bins, counts)
+        self.description, self.floor = f"{self._data.description}, bins {', '.join(map(str, counts))}", self.table.floor
+        super().__init__(
+            self._data.measure, self.table.features, self.table.masses, list(map(bins_between, edges, counts))
         )
-        self._typical = _middle_readings(training.y1, edges[0]), _middle_readings(training.y2, edges[1])
-        tables = self._tally(self._bins[0], self._shape[0])
-        super().__init__(self.measure, *tables, self.measure.constant(states, masses), edges)
 
     def evaluate(
-        self, encoder: Quantizer, estimator: Quantizer | None = None, codebook: ArrayLike | None = None
+        self, encoder: Rule, estimators: Sequence[Rule] | None = None, codebook: ArrayLike | None = None
     ) -> PCQDesign:
-        if encoder.edges is self.edges[0]:
-            sums, agreement = (summed_by(encoder.labels, rows, encoder.levels) for rows in (self.features, self.joint))
+        levels, counts = encoder.levels, [grid.levels for grid in self.grids[1:]]
+        for agent, estimator in enumerate(estimators or (), 1):
+            self._data.indices("estimator", estimator, agent)
+        if takes_real_readings(encoder) and encoder.edges is getattr(self.grids[0], "edges", None):
+            sums, joint = (summed_by(encoder.labels, rows, levels) for rows in (self.features, self.table.joint))
+            masses, agreements = joint.sum(axis=1), np.split(joint, np.cumsum(counts[:-1], dtype=np.int64), axis=1)
         else:  # Thresholds of the user's own may cut through the bins.
-            sums, agreement = self._tally(encoder.encode(self._training.y1), encoder.levels)
-        masses, estimator = agreement.sum(axis=1), estimator or self.best_estimator(agreement)
-        codewords = self.best_codewords(sums, masses, codebook)
+            labels = self._data.indices("encoder", encoder, 0)
+            sums, masses = tally(self.measure, self._data.training.x, labels, levels)
+            agreements = [agreement_of(labels, levels, *own) for own in zip(self._bins[1:], counts, strict=True)]
+        rules = [encoder, *(estimators or self.best_estimators(agreements))]
+        return self._data.design(rules, self.measure.best_codewords(sums, masses, codebook), masses, self.floor)
 
-        def score(samples: Samples, bins: list[Ints]) -> tuple[float, float]:
-            indices, guesses = (
-                quantizer.labels[own] if quantizer.edges is edges else quantizer.encode(readings)
-                for quantizer, edges, own, readings in zip(
-                    (encoder, estimator), self.edges, bins, samples[1:], strict=True
-                )
-            )
-            errors = np.mean(indices != guesses)
-            return float(self.measure.losses(samples.x, codewords.take(indices, axis=0)).mean()), float(errors)
-
-        distortion, error = score(self._held_out, self._held_out_bins)
-        training_distortion, training_error = score(self._training, self._bins)
-        return PCQDesign(
-            encoder=encoder,
-            estimator=estimator,
-            codebook=self.measure.codebook(codewords),
-            probabilities=masses,
-            distortion=distortion,
-            error_probability=error,
-            floor=self.floor,
-            history=np.array([training_distortion]),
-            held_out_samples=len(self._held_out.x),
-            training_distortion=training_distortion,
-            training_error_probability=training_error,
-        )
-
-    def labels_of(self, name: str, quantizer: Quantizer, agent: int) -> Ints:
-        return quantizer.encode(self._typical[agent])
-
-    def _states(self, x: NDArray[Any]) -> NDArray[Any]:
-        if isinstance(self.measure, CostMatrix):
-            return self.measure.states("x", x)
-        if x.shape[1:] != self.measure.example.shape[1:] or np.iscomplexobj(x) != np.iscomplexobj(self.measure.example):
-            raise ValueError("held_out x must hold points of the same kind and dimension as x")
-        return as_vectors("x", x)
-
-    def _tally(self, labels: Ints, levels: int) -> tuple[Floats, Floats]:
-        """The features of each label, and p(label, bin of y2), over the training samples."""
-        states, others, step = self._training.x, self._shape[1], max(CHUNK_ENTRIES // self.measure.width, 1)
-        checks.table_size("encoder", levels * others, "use fewer levels")
-        chunks = (slice(start, start + step) for start in range(0, len(states), step))
-        sums = sum(summed_by(labels[rows], self.measure.features(states[rows]), levels) for rows in chunks)
-        counts = np.bincount(labels * others + self._bins[1], minlength=levels * others).reshape(levels, others)
-        return np.asarray(sums) / len(states), counts / len(states)
+    def labels_of(self, name: str, rule: Rule, agent: int) -> Ints:
+        with checks.located(f"{name} does not fit y{agent + 1}"):
+            return rule.encode(self._typical[agent])

@@ -5,6 +5,7 @@ the other levels are shared among the gaps between those. Lattices of several sp
 single thresholds from gap to gap settles the second.
 """
 
+import functools
 import statistics
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -18,8 +19,9 @@ from ibnumba.kernels.predictability.normal import FAR, Correlation, likeliest_ce
 from ibnumba.scenarios.core.racing import MAX_ITERATIONS, Heat, race
 from ibnumba.scenarios.predictability.model import Found, Request, value_of
 
-SPACINGS = 0.92 * 1.12 ** np.arange(9)  # Times the spacing that is best when the noise is small.
+SPACINGS, NARROWEST, WIDEST = 9, 0.92, 2.278  # How many are tried, times the one that is best when the noise is small.
 SCREENING_STEPS = 3
+CHALLENGERS = 2
 FINALISTS = 4
 OFFSETS = (0.01, 0.49)  # Off centre, since symmetry would hold a descent on a saddle.
 MOST_GAPS = 12  # With more, one threshold hardly matters.
@@ -43,14 +45,26 @@ class ThresholdSearch:
 
     def descend(self, edges: Floats, tol: float = 0.0, steps: int = MAX_ITERATIONS) -> Descent:
         tol, steps = max(tol, self.request.tol), min(steps, self.request.max_iterations)
-        return Descent(*refine(edges, self.pair, self.weight, tol, steps))
+        return Descent(*refine(edges, self.pair, self.weight, tol, steps, self._scratch))
 
     def best(self, hints: list[Floats]) -> Descent:
         if self.weight == 0 or self.request.levels == 1:  # A log-concave density has one minimum.
             return self.descend(_companded(self.request.levels))
-        starts = edges_around(np.empty(0)), _companded(self.request.levels), *hints
-        found = [self.descend(start, RACING_TOL) for start in starts] + self._race(self._lattices(), FINALISTS)
+        if hints:  # Neighbours on a curve are nearly right, so only the lattices that look best challenge them.
+            lattices = sorted((self.descend(start, steps=0) for start in self._lattices()), key=value_of)
+            found = self._race([*hints, *(each.point for each in lattices[:CHALLENGERS])], self._scaled(1))
+        else:
+            found = self._companded_rival()
+            found += self._race(self._lattices(), self._scaled(FINALISTS))
         return self._resume(self._exchanged(min(found, key=value_of)), 0.0, self.request.max_iterations)
+
+    @functools.cached_property
+    def _scratch(self) -> Floats:
+        edges = self.request.levels + 2  # An exchange adds a cell before it drops one.
+        return np.empty((3, edges, edges))
+
+    def _scaled(self, count: int) -> int:
+        return max(round(count * self.request.effort), 1)
 
     def _race(self, starts: Iterable[Floats], finalists: int) -> list[Descent]:
         """A few steps from every start, and most of the descent from the most promising."""
@@ -67,9 +81,12 @@ class ThresholdSearch:
         rest = self.descend(found.point, tol, min(steps, self.request.max_iterations - len(found.history) + 1))
         return Descent(rest.point, np.concatenate((found.history[:-1], rest.history)), rest.converged)
 
+    def _companded_rival(self) -> list[Descent]:
+        return [self.descend(_companded(self.request.levels), RACING_TOL)]
+
     def _lattices(self) -> Iterator[Floats]:
         natural = max((4.8 * self.weight * self.pair.sigma) ** (1 / 3), 3.5 / self.request.levels)
-        for spacing in min(natural, 4.0) * SPACINGS:
+        for spacing in min(natural, 4.0) * np.geomspace(NARROWEST, WIDEST, self._scaled(SPACINGS)):
             for offset in OFFSETS:
                 yield lattice(spacing, offset, self.request.levels, self.pair, self.weight)
 

@@ -2,17 +2,18 @@ import numpy as np
 import pytest
 
 from ibnumba.kernels.predictability.alternation import Columns, Response, encode, respond
-from ibnumba.kernels.predictability.bins import CANDIDATES, Bins
+from ibnumba.kernels.predictability.bins import CANDIDATES, SQUARED, Bins
 
 
-@pytest.mark.parametrize("parallel", [False, True])
-def test_encoder_is_the_argmin_of_lemma_2(parallel):
+@pytest.mark.parametrize("measure", [SQUARED, CANDIDATES])
+def test_encoder_is_the_argmin_of_lemma_2(measure):
     rng = np.random.default_rng(0)
-    features, joint, codewords = rng.random((3, 700)), rng.random((9, 700)), rng.normal(size=(5, 3))
+    features, joint = rng.random((3, 700)), rng.random((9, 700))
+    codewords = rng.random((5, 3)) if measure == SQUARED else np.eye(3)[[0, 1, 2, 0, 1]]
     guesses, below = rng.integers(5, size=9), np.pad(joint.cumsum(axis=0), ((1, 0), (0, 0)))
-    expected = (codewords @ features - 0.4 * np.eye(5)[guesses].T @ joint).argmin(axis=0)
-    found = encode.twin(parallel)(Columns(features, below), Response(codewords, codewords, guesses), 0.4)
-    np.testing.assert_array_equal(found, expected)
+    costs = np.square(codewords[:, :, None] - features).sum(axis=1) if measure == SQUARED else codewords @ features
+    found = encode(Columns(features, below, measure), Response(codewords, codewords, guesses), 0.4)
+    np.testing.assert_array_equal(found, (costs - 0.4 * np.eye(5)[guesses].T @ joint).argmin(axis=0))
 
 
 def test_response_to_changed_labels_follows_lemmas_1_and_3():

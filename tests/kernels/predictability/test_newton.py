@@ -11,7 +11,7 @@ from ibnumba.kernels.predictability.normal import correlated, likeliest_cells
 def test_a_few_steps_reach_thresholds_that_satisfy_lemma_2(sigma, weight, spacing):
     rho = np.sqrt(1 - sigma**2)
     start = lattice(spacing, 0.49, 12, correlated(rho, sigma), weight)
-    edges, history, converged = refine(start, correlated(rho, sigma), weight, 1e-13, 100)
+    edges, history, converged = refine(start, correlated(rho, sigma), weight, 1e-13, 100, np.empty((3, 13, 13)))
     assert converged and 1 < len(history) < 20 and (np.diff(history) < 0).all()
 
     centroids = -np.diff(norm.pdf(edges)) / np.diff(norm.cdf(edges))

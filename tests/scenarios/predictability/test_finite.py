@@ -92,3 +92,18 @@ def test_edges_put_thresholds_in_the_readings_units():
     assert ib.PCQ(pair, 2, init=design).run(weight=0.1).lagrangian == pytest.approx(design.lagrangian)
     with pytest.raises(ValueError, match="inside a bin"):
         pair.evaluate(ib.Quantizer.from_thresholds([0.01]))
+
+
+@pytest.mark.parametrize("far", [[2**31 - 1, 0], [1e15, -1e15]])
+@pytest.mark.parametrize("solver", ["default", "paper"])
+def test_a_far_point_does_not_blur_the_near_ones(far, solver):
+    pair = ib.AgentPair(np.eye(5)[:, :, None] * np.eye(5) / 5, points=[[0, 0], [0.1, 0], [1, 0], [1.1, 0], far])
+    design = ib.PCQ(pair, 3, solver=solver).run(weight=0.1)
+    assert design.encoder.labels.tolist() == [0, 0, 1, 1, 2] and pair.floor == pytest.approx(0, abs=0.01)
+    assert design.lagrangian == pytest.approx(0.002, abs=0.01 if far[1] else 1e-9)
+
+
+def test_effort_buys_a_better_design():
+    rng = np.random.default_rng(0)
+    pair = ib.AgentPair(np.eye(300)[:, :, None] / 300, points=rng.normal(size=(300, 2)), distortion="absolute")
+    assert ib.PCQ(pair, 12, effort=3).run(weight=0).distortion < ib.PCQ(pair, 12, effort=0).run(weight=0).distortion

@@ -7,8 +7,9 @@ PAIR = ib.AgentPair.gaussian(snr1_db=30, snr2_db=20)
 NOISY = ib.AgentPair.gaussian(snr1_db=15, snr2_db=3)
 
 
-def assert_agrees_with_simulation(design, snr1_db, snr2_db):
+def assert_agrees_with_simulation(design, snr1_db, snr2_db, correlation=0):
     x, noise1, noise2 = np.random.default_rng(0).standard_normal((3, 400_000))
+    noise2 = correlation * noise1 + np.sqrt(1 - correlation**2) * noise2
     indices = design.encode(x + noise1 * 10 ** (-snr1_db / 20))
     wrong = indices != design.estimate(x + noise2 * 10 ** (-snr2_db / 20))
     for reported, draws in (
@@ -99,3 +100,24 @@ def test_running_out_of_iterations_is_reported(solver):
     start = ib.Quantizer.from_thresholds([-3, -2.9, 0.1, 0.2])
     design = ib.PCQ(PAIR, 5, solver=solver, init=start, max_iterations=1).run(weight=0.1)
     assert not design.converged and "not converged" in repr(design)
+
+
+@pytest.mark.parametrize(("snrs", "correlation"), [((15, 10), 0.7), ((15, 10), -0.7), ((-3, -6), -0.95), ((0, 0), -1)])
+@pytest.mark.parametrize("solver", ["default", "paper"])
+def test_correlated_noises_give_figures_that_simulation_confirms(snrs, correlation, solver):
+    """The last two pairs have readings that are opposed, and unrelated."""
+    pair = ib.AgentPair.gaussian(*snrs, correlation=correlation)
+    design = ib.PCQ(pair, 6, solver=solver, restarts=3 if solver == "paper" else None).run(weight=0.05)
+    assert design.levels > 1
+    assert_agrees_with_simulation(design, *snrs, correlation)
+    assert pair.evaluate(design.encoder, estimator=design.estimator).error_probability == design.error_probability
+
+
+def test_agents_with_the_same_noise_never_disagree():
+    design = ib.PCQ(ib.AgentPair.gaussian(10, 10, correlation=1), 8).run(weight=100)
+    assert design.levels == 8 and design.error_probability < 1e-12
+
+
+def test_the_gaussian_search_takes_any_effort():
+    lazy, usual, keen = (ib.PCQ(PAIR, 32, effort=effort).run(weight=0.03).lagrangian for effort in (0, 1, 5))
+    assert keen <= usual * (1 + 1e-6) and usual < lazy
