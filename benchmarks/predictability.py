@@ -1,9 +1,10 @@
-"""PCQ against the paper's random restarts in NumPy, and Lloyd-Max against ckwrap."""
+"""PCQ against the paper's random restarts in NumPy, and Lloyd-Max against ckmeans, ckwrap and scikit-learn."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.special import ndtr
 
 import ibnumba as ib
@@ -65,7 +66,7 @@ def lloyd_max(size: int, levels: int) -> Comparison:
     rng = np.random.default_rng(size)
     points, pmf = np.sort(rng.laplace(size=size)), rng.dirichlet(np.full(size, 5.0))
     return Comparison(
-        f"Lloyd-Max, {size:,} points to {levels}",
+        f"Lloyd-Max, {size:,} weighted points to {levels}",
         "ckwrap",
         lambda: ckmeans(points, levels, weights=pmf).centers,
         lambda: ib.LloydMax(ib.Source(pmf, points=points), levels).run().codebook,
@@ -73,9 +74,42 @@ def lloyd_max(size: int, levels: int) -> Comparison:
     )
 
 
+def plain_samples(size: int, levels: int) -> Comparison:
+    from ckmeans import ckmeans
+
+    points = np.random.default_rng(size).normal(size=size)
+    return Comparison(
+        f"Lloyd-Max, {size:,} samples to {levels}",
+        "ckmeans",
+        lambda: np.array([group.mean() for group in ckmeans(points, levels)]),
+        lambda: ib.LloydMax(points, levels).run().codebook,
+        partial(nearest_error, points[:, None]),
+    )
+
+
+def image_colours(levels: int) -> Comparison:
+    from sklearn.cluster import KMeans
+    from sklearn.datasets import load_sample_image
+
+    colours = load_sample_image("china.jpg").reshape(-1, 3).astype(float)
+    return Comparison(
+        f"Lloyd-Max, an image's {len(colours):,} pixels to {levels} colours",
+        "scikit-learn",
+        lambda: KMeans(levels, random_state=0).fit(colours).cluster_centers_,
+        lambda: ib.LloydMax(colours, levels).run().codebook,
+        partial(nearest_error, colours),
+    )
+
+
+def nearest_error(points: np.ndarray, codebook: np.ndarray) -> float:
+    return float(np.mean(KDTree(codebook.reshape(len(codebook), -1)).query(points)[0] ** 2))
+
+
 def comparisons() -> Iterator[Comparison]:
     for problem in ((30, 20, 32), (10, 10, 8)):
         solvers = (partial(mean_lagrangian, solve, *problem) for solve in (numpy_restarts, own_pcq))
         yield Comparison("PCQ, {} and {} dB, {} levels".format(*problem), "20 restarts in NumPy", *solvers)
-    for size, levels in ((8192, 8), (100_000, 16)):
-        yield lloyd_max(size, levels)
+    yield lloyd_max(8192, 8)
+    for size, levels in ((100_000, 16), (1_000_000, 64)):
+        yield plain_samples(size, levels)
+    yield image_colours(64)

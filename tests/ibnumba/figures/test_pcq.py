@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ibnumba.figures import pcq3, pcq4
+from ibnumba.figures import pcq3, pcq4, pcq_team
 
 MAX_THRESHOLDS = [-1.748, -1.050, -0.5006, 0, 0.5006, 1.050, 1.748]  # Max (1960), 8 levels of N(0, 1).
 
@@ -25,3 +25,11 @@ def test_pcq_beats_plq_and_random_starts_do_so_only_in_the_middle(computed):
     assert (default[middle] < 0.85 * plq[middle]).all()
     assert (paper[middle] < plq[middle]).all()
     assert (paper[errors < 0.05] > plq[errors < 0.05]).any()
+
+
+def test_predictability_pays_where_one_link_is_stronger_but_not_where_they_are_equal(computed):
+    table = computed(pcq_team)
+    equal, unequal = (table[table.links == links] for links in pcq_team.MEANS_DB)
+    assert (table.pcq < table.shared - 0.2).all()
+    assert equal.pcq.max() < equal.naive.max() + 0.02 and equal.pcq.iloc[-1] < equal.pcq.iloc[0]
+    assert unequal.pcq.max() > max(unequal.naive.max(), unequal.fixed.max()) + 0.04
