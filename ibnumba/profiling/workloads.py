@@ -43,6 +43,7 @@ def beyond_greedy(scale: int) -> None:
     ib.GreedyIB(_network(4, 32 * _root(scale, 2), 4, 0.5, 2), deterministic=True, progress=False).run()
     ib.GreedyIB(_network(4, 32 * _root(scale, 2), 4, 0.5, 2), contiguous=True, progress=False).run()
     ib.JointIB(_network(4, 32, 4, 0.5, {1: 3, 8: 5, 64: 7}[scale]), max_iterations=10, progress=False).run()
+    ib.JointIB(_network(8, 64, 4, None, 3), effort=scale / 32, progress=False).run()
 
 
 def clustering(scale: int) -> None:

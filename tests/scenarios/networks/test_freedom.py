@@ -72,7 +72,6 @@ def test_clean_readings_give_the_whole_state_with_spare_levels(network, whole):
         pytest.param(("gaussian", 16, 64, [15], 8, 0.6), {"contiguous": True}, 0.511, id="dynamic programming"),
         pytest.param(("psk", 8, 32, [15], 8, 1.5), {"deterministic": True}, 1.485, id="whole states"),
         pytest.param(("qam", 4, 16, [15], 12, 0.5), {"deterministic": True}, 0.25, id="annealing"),
-        pytest.param(("ask", 2, 64, [25], 8, 0.9), {"deterministic": True}, 0.42, id="fewer levels first"),
         pytest.param(("gaussian", 12, 32, [20], 3, 1.3), {}, 1.287, id="a lookup table challenges a sharp quantizer"),
     ],
 )
@@ -105,3 +104,10 @@ def test_a_networks_curve_never_falls_though_independent_designs_do():
 def test_a_qam_table_without_edges_gets_the_same_start(options):
     line = scalar(network_of("ask", 8, 32, [18], 4, 1.4), **options).relevance
     assert scalar(network_of("qam", 64, 32, [18], 16, 2.8), **options).relevance >= 2 * line - 0.005
+
+
+def test_a_spare_level_does_not_thin_out_the_search_for_a_table():
+    source = ib.Source([0.6, 0.25, 0.1, 0.05], points=[-1, 0, 1, 2.5])
+    table = source.pmf[:, None] * ib.Channel.awgn(source, 20, bins=64).pmf
+    two, three = (ib.ScalarIB(table, levels, deterministic=True).run(rate=0.8).relevance for levels in (2, 3))
+    assert three >= two - 1e-12

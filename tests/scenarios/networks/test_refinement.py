@@ -90,7 +90,7 @@ def test_a_network_too_large_to_enumerate_gets_bounds(capacity, gain):
 @pytest.mark.parametrize(
     ("network", "options", "floor"),
     [
-        pytest.param(("qam", 64, 24, [20, 3, 8], 4), {"effort": 0.2}, 3.54, id="a product of networks on the line"),
+        pytest.param(("qam", 16, 24, [12] * 3, 4), {"effort": 0.2}, 3.63, id="a product of networks on the line"),
         pytest.param(("psk", 8, 12, [15, 8], 8, [2.2, 1.6]), {}, 2.979, id="tables as starts, and redesigning"),
         pytest.param(
             ("gaussian", 12, 32, [20, 25, 3], 2, [1.2, 0.6, 0.7]), {}, 1.92, id="several descents, one from free tables"
