@@ -113,5 +113,5 @@ def test_wrong_contents_under_a_right_checksum_fail_cleanly(path, tmp_path):
             refused += 1
             continue
         if isinstance(loaded, ib.NetworkDesign):
-            assert loaded.fuse(loaded.encode(np.zeros(len(loaded.quantizers)))).sum() == pytest.approx(1)
+            assert loaded.fuse(loaded.encode(np.zeros(len(loaded._names)))).sum() == pytest.approx(1)
     assert refused
