@@ -4,18 +4,22 @@ The least error is convex in the number of cells, so each number is the best one
 the points solves for a price, however many cells that gives, and a few passes find the price.
 """
 
+import functools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats, Ints
-from ibnumba.kernels.predictability.line import Totals, close_in, priced_cuts
+from ibnumba.kernels.predictability.line import Totals, Tree, close_in, priced_cuts
 from ibnumba.scenarios.predictability.cells import Cells, cells_of
 
-# Running totals resolve errors down to some 1e-16 of the squared span; below this share, look again closer up.
-TRUSTED_SHARE = 1e-7
+# Running totals resolve errors down to some 1e-16 of the squared span. Below the first share of it, wide gaps are
+# narrowed, and below the second the errors are summed from a tree.
+TRUSTED_SHARE, RESOLVED_SHARE = 1e-7, 1e-10
 MOST_BOUNDED = 48  # With more cells, Lloyd's steps stall too far from the best cuts to bound them.
+NO_TREE = Tree(np.empty((0, 3)))
 SKETCH_POINTS = 64  # For each cell, in the estimate of the first price.
 
 
@@ -61,15 +65,27 @@ class Line:
     def cells(self, levels: int) -> Cells:
         """Numbered from the left."""
         points, masses, span = self.points, self.masses, self.points[-1] - self.points[0]
-        cells = cells_of(points[:, None], masses, labels_between(self._cuts(min(levels, len(points)))))
+        cells = self._between(self._cuts(min(levels, len(points))))
         if not 0 < cells.error < TRUSTED_SHARE * span**2:
             return cells
         # No better cell spans a gap whose two ends alone cost more than this error, so such a gap may be narrowed.
         gaps = np.minimum(np.diff(points), 2 * np.sqrt(cells.error) / np.sqrt(np.minimum(masses[1:], masses[:-1]) / 2))
-        if gaps.sum() > span / 2:
-            return cells
-        labels = Line(np.insert(gaps.cumsum(), 0, 0.0), masses).cells(levels).labels
-        return min(cells, cells_of(points[:, None], masses, labels), key=lambda found: found.error)
+        if gaps.sum() < span / 2 and (np.diff(narrowed := np.insert(gaps.cumsum(), 0, 0.0)) > 0).all():
+            cells = min(
+                cells,
+                cells_of(points[:, None], masses, Line(narrowed, masses).cells(levels).labels),
+                key=lambda found: found.error,
+            )
+        elif cells.error < RESOLVED_SHARE * span**2:
+            cells = self._between(self._careful_search.cuts(levels, cells.error / levels))
+        return cells
+
+    def _between(self, cuts: Ints) -> Cells:
+        return cells_of(self.points[:, None], self.masses, labels_between(cuts))
+
+    @functools.cached_property
+    def _careful_search(self) -> "PriceSearch":
+        return PriceSearch(self._totals, _tree(self.points, self.masses), lambda cuts: self._between(cuts).error)
 
     def _cuts(self, levels: int) -> Ints:
         size = len(self.points)
@@ -91,7 +107,8 @@ class Line:
 class PriceSearch:
     """The best cuts among the places at which `totals` are given."""
 
-    def __init__(self, totals: Totals) -> None:
+    def __init__(self, totals: Totals, tree: Tree = NO_TREE, error_of: Callable[[Ints], float] | None = None) -> None:
+        self._tree, self._error_of = tree, error_of or self._error_by_totals
         self._totals, self._splits = totals, dict[int, Split]()
         self._keep(np.array([0, len(totals.masses) - 1]), math.inf)
         self._keep(np.arange(len(totals.masses)), 0.0)
@@ -105,17 +122,30 @@ class PriceSearch:
             guess = (_guess(levels, coarse, fine) or first_price) if may_guess else 0.0
             is_guess = fine.price < guess < coarse.price
             price = guess if is_guess else (coarse.error - fine.error) / (more - fewer)  # At which the two tie.
-            may_guess = fewer < self._keep(priced_cuts(self._totals, price), price) < more
+            may_guess = fewer < self._keep(priced_cuts(self._totals, self._tree, price), price) < more
             if not (may_guess or is_guess):
                 return _spliced(coarse.cuts, fine.cuts, levels)
         return self._splits[levels].cuts
 
     def _keep(self, cuts: Ints, price: float) -> int:
+        self._splits[len(cuts) - 1] = Split(cuts, self._error_of(cuts), price)
+        return len(cuts) - 1
+
+    def _error_by_totals(self, cuts: Ints) -> float:
         masses, moments = (np.diff(totals[cuts]) for totals in self._totals)
-        self._splits[len(masses)] = Split(
-            cuts, -float(moments @ (moments / np.where(masses > 0, masses, np.inf))), price
-        )
-        return len(masses)
+        return -float(moments @ (moments / np.where(masses > 0, masses, np.inf)))
+
+
+def _tree(points: Floats, masses: Floats) -> Tree:
+    nodes, end = np.zeros((2 * len(points), 3)), len(points)
+    nodes[end:, 0], nodes[end:, 1] = masses, points
+    while end > 1:
+        first = (end + 1) // 2
+        children = nodes[2 * first : 2 * end]
+        parents = cells_of(children[:, 1:2].copy(), children[:, 0].copy(), np.arange(len(children)) // 2)
+        errors = parents.errors[:, 0] + children[::2, 2] + children[1::2, 2]
+        nodes[first:end], end = np.column_stack((parents.masses, parents.centroids, errors)), first
+    return Tree(nodes)
 
 
 def _guess(levels: int, *splits: Split) -> float | None:

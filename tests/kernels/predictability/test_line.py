@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ibnumba.kernels.partition import best_intervals, cuts_of
-from ibnumba.kernels.predictability.line import Totals, close_in, priced_cuts
+from ibnumba.kernels.predictability.line import Totals, Tree, close_in, priced_cuts
 
 
 def line(seed, size):
@@ -17,7 +17,7 @@ def test_the_queue_matches_the_search_over_all_starts(size, price):
     (_, (masses, moments)), least = line(size, size), [0.0]
     for end in range(1, size + 1):
         least.append(np.min(least - (moments[end] - moments[:end]) ** 2 / (masses[end] - masses[:end])) + price)
-    cuts = priced_cuts(Totals(masses, moments), price)
+    cuts = priced_cuts(Totals(masses, moments), Tree(np.empty((0, 3))), price)
     assert np.sum(price - np.diff(moments[cuts]) ** 2 / np.diff(masses[cuts])) == pytest.approx(least[-1], abs=1e-12)
 
 

@@ -99,6 +99,20 @@ def test_every_number_of_levels_is_optimal_on_a_line(name, weighted):
         assert ib.LloydMax(points, levels, weights=weights).run().distortion == pytest.approx(least[levels - 1])
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_weights_over_many_decades_and_far_clusters_keep_the_optimum(seed):
+    rng = np.random.default_rng(seed)
+    points = np.sort(rng.normal(size=30) + 1e8 * rng.integers(1 + seed % 3, size=30))
+    weights, errors = np.exp(-rng.uniform(0, 50, 30)), np.full((31, 31), np.inf)
+    for start, end in itertools.combinations(range(31), 2):
+        own, inside = weights[start:end], points[start:end]
+        errors[start, end] = own @ np.subtract.outer(inside, inside) ** 2 @ own / (2 * own.sum() * weights.sum())
+    least = errors[0]
+    for design in ib.LloydMax(points, 12, weights=weights).curve().designs:
+        assert design.distortion == pytest.approx(least[-1], rel=1e-5, abs=1e-15)
+        least = (least[:, None] + errors).min(axis=0)
+
+
 def test_many_points_to_many_levels_approach_the_formula_of_panter_and_dite():
     points = np.linspace(-7, 7, 300_000)
     design = ib.LloydMax(points, 1000, weights=np.exp(-(points**2) / 2)).run()
