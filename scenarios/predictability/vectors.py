@@ -87,7 +87,9 @@ class VectorModel(Model):
         return self._best(starts, weight, request, bool(hints))
 
     def descend(self, start: Rule, weight: float, request: Request) -> PCQDesign:
-        return self._best(list(self._starts(*self._on_bins(start), True)), weight, request, True)
+        found = self._best(list(self._starts(*self._on_bins(start), True)), weight, request, True)
+        # The descent begins from sites that only imitate the start, so it may end above it.
+        return _cheapest([found, self.evaluate(start)], weight)
 
     def close_in(self, start: Rule, weight: float, request: Request, error: float) -> list[PCQDesign]:
         """Search the table for labels that use up the error, and descend from those within it."""
@@ -156,8 +158,7 @@ class VectorModel(Model):
         found = self._design(self._descents.raced(starts, min(weight, HEAVIEST * self._unit), effort))
         if weight == 0:  # Then the race was blind to the estimators.
             found = self.evaluate(found.encoder)
-        design = min(self._silent, found, key=lambda each: fitted(each).lagrangian(weight))
-        return dataclasses.replace(design, history=np.array([fitted(design).lagrangian(weight)]))
+        return _cheapest([self._silent, found], weight)
 
     @functools.cached_property
     def _silent(self) -> PCQDesign:
@@ -178,6 +179,11 @@ class VectorModel(Model):
         ]
         encoder, *estimators = map(plainest, tidy, samples.readings)
         return self.evaluate(encoder, estimators)
+
+
+def _cheapest(designs: Sequence[PCQDesign], weight: float) -> PCQDesign:
+    values = [fitted(design).lagrangian(weight) for design in designs]
+    return dataclasses.replace(designs[int(np.argmin(values))], history=np.array([min(values)]))
 
 
 def _is_convex(rule: Rule) -> bool:

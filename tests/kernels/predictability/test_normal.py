@@ -31,3 +31,15 @@ def test_guesses_are_the_likeliest_cells(sigma):
     chances = np.diff(norm.cdf(edges, rho * readings[:, None], sigma))
     chosen = chances[np.arange(len(readings)), guesses[guess_edges.searchsorted(readings) - 1]]
     np.testing.assert_allclose(chosen, chances.max(axis=1), atol=1e-6)
+
+
+@pytest.mark.parametrize("sigma", [0.003, 0.03, 0.1])
+def test_runs_of_narrow_cells_are_guessed_only_where_they_are_likeliest(sigma):
+    rho, readings = np.sqrt(1 - sigma**2), np.linspace(-3, 3, 6001)
+    edges = padded(
+        np.concatenate([middle + np.linspace(-gap, gap, 9) for middle, gap in ((-1, 0.02), (0, 0.1), (1, 0.3))])
+    )
+    guess_edges, guesses = likeliest_cells(edges, rho, sigma)
+    chances = np.diff(norm.cdf(edges, rho * readings[:, None], sigma))
+    chosen = chances[np.arange(len(readings)), guesses[guess_edges.searchsorted(readings) - 1]]
+    np.testing.assert_allclose(chosen, chances.max(axis=1), atol=1e-5)

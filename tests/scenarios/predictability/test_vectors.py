@@ -84,6 +84,14 @@ def test_limits_curves_and_starts():
     assert ib.PCQ(PAIR, 4, init=lopsided).run(weight=0).distortion < 0.95 * PAIR.evaluate(lopsided).distortion
 
 
+def test_a_start_that_sites_cannot_imitate_is_kept():
+    x, y1, y2 = (part @ [1, 1j] for part in draw(3000))
+    edges = np.linspace(-3, 3, 30)
+    squares = ib.Quantizer.from_labels(np.add.outer(range(31), range(31)).ravel() % 2, edges=[edges, edges])
+    pair = ib.AgentPair.from_samples(squares.encode(y1), y1, y2)
+    assert ib.PCQ(pair, 2, init=squares).run(weight=0).distortion == pytest.approx(0)
+
+
 def test_the_estimator_for_a_given_encoder_nears_sheppards_formula():
     quadrants = ib.Quantizer.from_labels(range(4), edges=[[0], [0]])
     pair = ib.AgentPair.from_samples(*(part @ [1, 1j] for part in draw(40_000)))
