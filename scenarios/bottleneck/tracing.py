@@ -54,11 +54,14 @@ def _is_random(problem: Problem, goal: Goal, options: Options) -> bool:
     return is_limited and not (options.solver == "paper" or options.deterministic or is_silent(problem, goal))
 
 
-def _is_wide(problem: Problem) -> bool:
+def _is_wide(problem: Problem, is_curve: bool = False) -> bool:
+    """A curve of unordered posteriors would race at every rate, so there any large table counts."""
     seen = problem.observation
     levels = min(problem.levels, seen.bins)
-    is_large = levels > WIDE_LEVELS and levels * seen.bins * len(seen.prior) > WIDE_WORK
-    return isinstance(seen, sparse.SparseObservation) or (is_large and not seen.parts)
+    if isinstance(seen, sparse.SparseObservation):
+        return True
+    is_large = levels * seen.bins * len(seen.prior) > WIDE_WORK and not seen.parts
+    return is_large and (levels > WIDE_LEVELS or (is_curve and not seen.sketch.is_ordered))
 
 
 def _each(
@@ -68,7 +71,7 @@ def _each(
     goals = [goal for goal in rising if is_batched and _is_random(problem, goal, options)]
     for goal in sorted(set(rising) - set(goals)):
         yield goal, solve_table(problem, goal, options, init)
-    if goals and _is_wide(problem):
+    if goals and _is_wide(problem, is_curve=True):
         yield from zip(goals[::-1], _annealed(problem, goals[::-1], options, None), strict=True)
     elif goals:
         yield from ((goal, _regrown(problem, goal, options, each)) for goal, each in _anchored(problem, goals, options))

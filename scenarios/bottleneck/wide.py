@@ -74,7 +74,7 @@ class WideAscent:
         while True:
             found = self.ascended(table, g, tol, min(steps, max(self.settings.max_iterations - len(merits), 1)))
             merits += tuple(np.maximum.accumulate([*merits[-1:], *found.merits])[bool(merits) :])
-            table, g = self._pruned(found), found.g
+            table, g = self._pruned(found, max(EQUAL_LOSS, min(tol, ROUGH * EQUAL_LOSS))), found.g
             is_whole = len(table) == len(found.table)
             if (found.converged and is_whole) or len(merits) >= self.settings.max_iterations or not found.merits:
                 return found._replace(merits=merits)
@@ -103,11 +103,12 @@ class WideAscent:
         converged = bool(status["stalls"] >= ascent.STALLS_TO_STOP)
         return Iterate(*accepted, float(status["g"]), float(status["merit"]), converged, tuple(merits))
 
-    def _pruned(self, found: Iterate) -> Floats:
+    def _pruned(self, found: Iterate, loss: float) -> Floats:
+        """Without dead levels, and with those joined that lose only this share of the merit."""
         if not found.merits:
             return found.table
         table = found.table[found.mapping.max(axis=1) > DEAD]
-        groups = equal_groups(table * self.seen.prior, EQUAL_LOSS * abs(found.merit))
+        groups = equal_groups(table * self.seen.prior, loss * abs(found.merit))
         joined = (np.unique(groups)[:, None] == groups) @ table
         return np.asarray(joined / np.maximum(joined.sum(axis=0), anderson.FLOOR))
 
