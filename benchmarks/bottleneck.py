@@ -47,9 +47,12 @@ def sparse_table(states: int, values: int) -> np.ndarray:
     return counts / counts.sum()
 
 
+def information(joint: np.ndarray) -> float:
+    return bits(joint.sum(axis=0)) + bits(joint.sum(axis=1)) - bits(joint)
+
+
 def kept(table: np.ndarray, labels: np.ndarray) -> float:
-    cells = table @ np.eye(labels.max() + 1)[labels]
-    return bits(cells.sum(axis=0)) + bits(cells.sum(axis=1)) - bits(cells)
+    return information(table @ np.eye(labels.max() + 1)[labels])
 
 
 def clustering(name: str, table: np.ndarray, levels: int) -> Comparison:
@@ -61,7 +64,7 @@ def clustering(name: str, table: np.ndarray, levels: int) -> Comparison:
         f"Clustering {name}, {len(table)} x {table.shape[1]:,} to {levels}",
         "sib-clustering",
         lambda: peer.fit(rows).labels_,
-        lambda: ib.ScalarIB(table, levels).run().quantizer.labels,
+        lambda: ib.ScalarIB(rows.T, levels).run().quantizer.labels,
         partial(kept, table),
     )
 
@@ -82,6 +85,42 @@ def curve(table: np.ndarray) -> Comparison:
         return found.budgets, found.relevances
 
     return Comparison("Curve of 50 points, 4 x 64", "embo", theirs, ours, lambda points: np.interp(rate, *points))
+
+
+def wide_curve(size: int) -> Comparison:
+    """Against Blahut-Arimoto from one level for each value, dropping dead and equal ones; by the mean relevance."""
+    places = np.random.default_rng(0).normal(size=(size, 3)) * 28
+    table = np.exp(-((places[:, None] - places) ** 2).sum(axis=2) / 128)
+    table = table / table.sum(axis=0) / size
+
+    def theirs() -> np.ndarray:
+        mapping, points = np.eye(size), []
+        for gain in 1 + np.geomspace(30, 0.01, 20):
+            before = np.inf
+            while True:
+                cells = table @ mapping[:, mapping.max(axis=0) > 1e-9] + 1e-100
+                shares = cells.sum(axis=0)
+                exponents = np.log(shares) + gain * size * table.T @ np.log(cells / shares)
+                tops = exponents.max(axis=1, keepdims=True)
+                weights = np.exp(np.maximum(exponents - tops, -230))
+                totals = weights.sum(axis=1, keepdims=True)
+                mapping, energy = weights / totals, -(np.log(totals) + tops).mean() / gain
+                if before - energy < 1e-8:
+                    break
+                before = energy
+            roots = np.sqrt(cells / shares)
+            first_equal = (roots.T @ roots > 1 - 1e-7).argmax(axis=0)
+            mapping = mapping @ (first_equal[:, None] == np.unique(first_equal))
+            points.append([information(mapping / size), information(table @ mapping)])
+        return np.transpose(points)
+
+    rates = theirs()[0]
+
+    def ours() -> np.ndarray:
+        return np.array([rates, ib.ScalarIB(table, size).curve(rates).relevances])
+
+    name = f"Curve of 20 points, {size} x {size}"
+    return Comparison(name, "reverse annealing in NumPy", theirs, ours, lambda points: points[1].mean())
 
 
 def exact_pass() -> Comparison:
@@ -105,8 +144,10 @@ def comparisons() -> Iterator[Comparison]:
     yield Comparison("Greedy, 1,000 sensors", "the same, for 6 sensors", *designs)
     yield exact_pass()
     yield curve(reading_table(4, 8, 64))
+    yield wide_curve(330)
     yield clustering("a reading", reading_table(4, 8, 64), 8)
     yield clustering("a reading", reading_table(2, 2, 2000), 16)
     yield clustering("outputs", outputs_table(6), 12)
     yield clustering("outputs", outputs_table(8), 12)
     yield clustering("sparse counts", sparse_table(500, 2000), 20)
+    yield clustering("sparse counts", sparse_table(3000, 4000), 12)

@@ -35,6 +35,7 @@ from ibnumba.scenarios.bottleneck.problem import Goal
 from ibnumba.scenarios.bottleneck.sparse import SparseObservation
 from ibnumba.scenarios.bottleneck.wide import WideAscent, softened
 from ibnumba.scenarios.core.batches import per_call
+from ibnumba.scenarios.core.blas import one_blas_thread
 from ibnumba.scenarios.core.information import entropy, factorise, floored_log, pooled
 from ibnumba.scenarios.core.racing import Settings
 
@@ -50,6 +51,7 @@ MAX_ROUNDS, MAX_SEARCHES = 20, 10
 SEEDS, CLIMBS = 128, 6
 
 
+@one_blas_thread()
 def upper_bound(seen: Observation, goal: Goal, effort: float) -> float:
     """In bits, on the goal's merit."""
     whole = entropy(seen.prior) + float(seen.mass @ own_fits(seen)) / LN2
@@ -64,7 +66,7 @@ def upper_bound(seen: Observation, goal: Goal, effort: float) -> float:
         hidden = whole - (entropy(joint.sum(axis=0)) + entropy(joint.sum(axis=1)) - entropy(joint))
     work = max(WORK, min(BOXES_IF_FEW_STATES * box_work(joint), 10 * WORK) * (len(joint) <= FEW_STATES))
     lowered = _lowered((plain - hidden) * LN2, Observation(*factorise(joint)), goal, effort * work)
-    return lowered / LN2 + hidden + MARGIN
+    return float(lowered / LN2 + hidden + MARGIN)
 
 
 def _lowered(bound: float, seen: Observation, goal: Goal, work: float) -> float:

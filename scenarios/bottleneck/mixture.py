@@ -19,6 +19,7 @@ from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.kernels.bottleneck.single_steps import respond
 from ibnumba.kernels.bottleneck.step import MAX_G, MIN_G
 from ibnumba.scenarios.bottleneck.demand import softmax
+from ibnumba.scenarios.core.blas import one_blas_thread
 from ibnumba.scenarios.core.information import floored_log
 from ibnumba.scenarios.core.racing import Settings
 
@@ -65,6 +66,7 @@ class Mixture:
     scores: Floats
     capacity: float
 
+    @one_blas_thread()
     def solve(self, g: float, settings: Settings, levels: Ints | None = None) -> Optimum:
         """Only a few levels are in play at a time, at first `levels`. Dead ones leave, and those in demand join."""
         levels = self._first_levels() if levels is None else levels

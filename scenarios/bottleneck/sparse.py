@@ -41,6 +41,10 @@ class SparseObservation(Observation):
         masses = np.maximum(self.mass, TINY).repeat(np.diff(self.joint.indptr))
         return _with_values(self.joint, self.joint.data / masses)
 
+    @property
+    def parts(self) -> None:
+        return None
+
     def output(self, quantizer: Quantizer, link: Floats | None = None) -> Output:
         if quantizer.deterministic:
             sent, given_reading = pooled_sparse(self.channel, quantizer.labels, quantizer.levels), 0.0

@@ -23,6 +23,7 @@ from ibnumba.scenarios.bottleneck.observation import Observation
 from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution
 from ibnumba.scenarios.bottleneck.soft import first_statuses
 from ibnumba.scenarios.bottleneck.starts import BLEND
+from ibnumba.scenarios.core.blas import one_blas_thread
 from ibnumba.scenarios.core.racing import Settings
 
 STEPS_A_ROUND = 12
@@ -52,6 +53,7 @@ class WideAscent:
     goal: Goal
     settings: Settings
 
+    @one_blas_thread()
     def solve(self, table: Floats, levels: int, g: float = 2.0) -> Iterate:
         """From p(z|x) as [z, x], with up to `levels` levels. New ones that find no room replace the least used."""
         rough, idle = ROUGH * self.settings.tol, 0

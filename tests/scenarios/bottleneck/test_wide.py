@@ -5,9 +5,10 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 import ibnumba as ib
-from ibnumba.scenarios.bottleneck import joint_tables, wide
+from ibnumba.scenarios.bottleneck import joint_tables, tracing, wide
 from tests import reference
 
 
@@ -52,12 +53,24 @@ def test_a_wide_curve_and_single_runs_match_reverse_annealing():
     assert design.relevance - 0.8 * design.rate > relevances[3] - 0.8 * rates[3] - 1e-5
 
 
-@pytest.mark.parametrize(("shape", "levels", "rate", "gain"), [((150, 300), 40, 1, 0.02), ((60, 100), 24, 1, 2e-3)])
+@pytest.mark.parametrize(
+    ("shape", "levels", "rate", "gain"),
+    [((150, 300), 40, 1, 0.02), ((150, 300), 40, 3, 2e-3), ((60, 100), 24, 1, 2e-3), ((60, 100), 24, 1e-3, 1e-6)],
+    ids=["wide", "in place of others", "after a race", "at a tiny rate"],
+)
 def test_levels_in_demand_are_added(shape, levels, rate, gain, monkeypatch):
     driver = ib.ScalarIB(np.random.default_rng(0).dirichlet(np.full(np.prod(shape), 0.1)).reshape(shape), levels)
     whole = driver.run(rate=rate).relevance
     monkeypatch.setattr(wide.WideAscent, "_grown", lambda *_: None)
     assert driver.run(rate=rate).relevance < whole - gain
+
+
+def test_the_threads_of_blas_change_no_digit():
+    table, relevances = colours(200), set()
+    for threads in (1, 2):
+        with threadpool_limits(threads, user_api="blas"):
+            relevances.add(ib.ScalarIB(table, 200).run(rate=3).history[-1])
+    assert len(relevances) == 1
 
 
 def test_counts_are_normalised_and_other_sums_refused():
@@ -102,6 +115,21 @@ def test_the_other_methods_take_a_sparse_table(kept_sparse):
 def test_mistakes_with_a_sparse_table_are_named(factor, options, message, kept_sparse):
     with pytest.raises(ValueError, match=message):
         ib.ScalarIB(sparse.csr_array(counts()) * factor, 5, **options)
+
+
+@pytest.mark.parametrize("kind", [np.array, sparse.csr_array])
+def test_rough_tables_are_designed_within_their_goals(kind, kept_sparse, monkeypatch):
+    monkeypatch.setattr(tracing, "WIDE_LEVELS", 1)
+    monkeypatch.setattr(tracing, "WIDE_WORK", 0)
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        table = reference.rough_table(rng, rng.integers(3, 7), rng.integers(1, 14))
+        table = np.pad(table / len(table), ((0, len(table) + 1), (0, 0)))
+        curve = ib.ScalarIB(kind(table), rng.choice([1, 2, 5, 20])).curve([0, 1e-6, 0.3, 1, 1.7])
+        assert curve.converged and (np.diff(curve.relevances) > -1e-9).all()
+        for design, rate in zip(curve.designs, curve.budgets, strict=True):
+            assert design.relevance == pytest.approx(reference.information(table @ design.quantizer.pmf), abs=1e-9)
+            assert reference.information(table.sum(0)[:, None] * design.quantizer.pmf) <= rate + 1e-9
 
 
 def test_a_sparse_table_too_large_to_be_dense_takes_little_memory():
