@@ -1,8 +1,8 @@
 """Random quantizers of a wide or sparse table, at a cost that follows the levels that are alive.
 
 The step is that of `soft` with no side information, and its two products are left to BLAS or to scipy.sparse. Levels
-that die or say the same as another leave, and while there is room, posteriors that are in demand become new levels.
-With enough room the problem is convex in the levels' shares, so this also escapes local optima.
+that die or say the same as another leave, and posteriors that are in demand become new levels. With enough levels
+the problem is convex in the levels' shares, so this also escapes local optima.
 """
 
 import math
@@ -32,6 +32,7 @@ NEGLIGIBLE = 1e-100  # Products of less would be subnormal, and slow.
 DEAD = 1e-7  # The most p(z|y) of a level that has died.
 ROUGH = 100  # Times `tol`, while levels still come and go.
 SEEDS, CLIMBS = 128, 4  # The worst served bins, and the steps that their posteriors take towards a peak of demand.
+MAX_SEED_ENTRIES = 2**21
 MAX_GROWING_G = 1e4
 NEW_SHARE = 0.1  # Of the most that a cell with its posterior could hold.
 
@@ -118,7 +119,8 @@ class WideAscent:
         """The table with new levels, if any are in demand."""
         seen, cells = self.seen, found.table * self.seen.prior
         demand = Demand.under(seen, cells, min(found.g, MAX_GROWING_G))
-        seeds = np.argsort(seen.mass * (demand.log_totals - demand.g * own_fits(seen)))[:SEEDS]
+        seeds = np.argsort(seen.mass * (demand.log_totals - demand.g * own_fits(seen)))
+        seeds = seeds[: min(SEEDS, MAX_SEED_ENTRIES // max(seen.channel.shape) + 2)]
         seeds = (seeds[:, None] == np.arange(seen.bins)) @ seen.posterior.T
         new = demand.peaks(seeds, CLIMBS, demand.g * math.sqrt(tol), apart=0.02)[:room]
         shares = min(NEW_SHARE, self.goal.capacity or 1.0) / (new**2 @ (1 / np.maximum(seen.prior, NEGLIGIBLE)))
