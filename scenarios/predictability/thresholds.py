@@ -6,6 +6,7 @@ single thresholds from gap to gap settles the second.
 """
 
 import functools
+import itertools
 import statistics
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from ibnumba.scenarios.predictability.model import Found, Request, value_of
 
 SPACINGS, NARROWEST, WIDEST = 9, 0.92, 2.278  # How many are tried, times the one that is best when the noise is small.
 SCREENING_STEPS = 3
-CHALLENGERS = 2
+CHALLENGERS, HINTED_STRIDE = 2, 3  # Along a curve: how many lattices descend, chosen from every so many.
 FINALISTS = 4
 OFFSETS = (0.01, 0.49)  # Off centre, since symmetry would hold a descent on a saddle.
 MOST_GAPS = 12  # With more, one threshold hardly matters.
@@ -51,7 +52,7 @@ class ThresholdSearch:
         if self.weight == 0 or self.request.levels == 1:  # A log-concave density has one minimum.
             return self.descend(_companded(self.request.levels))
         if hints:  # Neighbours on a curve are nearly right, so only the lattices that look best challenge them.
-            lattices = sorted((self.descend(start, steps=0) for start in self._lattices()), key=value_of)
+            lattices = sorted((self.descend(start, steps=0) for start in self._lattices(HINTED_STRIDE)), key=value_of)
             found = self._race([*hints, *(each.point for each in lattices[:CHALLENGERS])], self._scaled(1))
         else:
             found = self._companded_rival()
@@ -84,11 +85,11 @@ class ThresholdSearch:
     def _companded_rival(self) -> list[Descent]:
         return [self.descend(_companded(self.request.levels), RACING_TOL)]
 
-    def _lattices(self) -> Iterator[Floats]:
+    def _lattices(self, stride: int = 1) -> Iterator[Floats]:
         natural = max((4.8 * self.weight * self.pair.sigma) ** (1 / 3), 3.5 / self.request.levels)
-        for spacing in min(natural, 4.0) * np.geomspace(NARROWEST, WIDEST, self._scaled(SPACINGS)):
-            for offset in OFFSETS:
-                yield lattice(spacing, offset, self.request.levels, self.pair, self.weight)
+        spacings = min(natural, 4.0) * np.geomspace(NARROWEST, WIDEST, self._scaled(SPACINGS))
+        for spacing, offset in list(itertools.product(spacings, OFFSETS))[::stride]:
+            yield lattice(spacing, offset, self.request.levels, self.pair, self.weight)
 
     def _exchanged(self, best: Descent) -> Descent:
         """Add a threshold where it gains most, then take one from where it loses least, while that helps."""

@@ -85,7 +85,7 @@ def test_limits_curves_and_starts():
 
 
 def test_a_start_that_sites_cannot_imitate_is_kept():
-    x, y1, y2 = (part @ [1, 1j] for part in draw(3000))
+    _, y1, y2 = (part @ [1, 1j] for part in draw(3000))
     edges = np.linspace(-3, 3, 30)
     squares = ib.Quantizer.from_labels(np.add.outer(range(31), range(31)).ravel() % 2, edges=[edges, edges])
     pair = ib.AgentPair.from_samples(squares.encode(y1), y1, y2)
