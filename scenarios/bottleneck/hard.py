@@ -15,7 +15,7 @@ from ibnumba.scenarios.bottleneck.starts import dealt_labels
 from ibnumba.scenarios.clustering.columns import in_order_of_use
 from ibnumba.scenarios.clustering.cuts import best_cuts
 from ibnumba.scenarios.clustering.items import Items
-from ibnumba.scenarios.clustering.search import Search
+from ibnumba.scenarios.clustering.search import MAX_ATOM_STATES, Search
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.information import ROUNDING, pooled
 
@@ -63,6 +63,9 @@ def _unlimited(problem: Problem, beta: float, options: Options, starts: Sequence
     if (side.size > 1 or side.target.labels is not None) and (seen.bins > problem.levels or beta > 0):
         dealt = [] if alone else list(dealt_labels(seen, min(problem.levels, seen.bins), binning=True))
         return _refined(problem, Goal(beta=beta), options, [*starts, *dealt], Budget(0, FREE.work) if alone else FREE)
+    if len(seen.prior) > MAX_ATOM_STATES and options.clustering == "auto" and not alone and seen.is_ordered:
+        # A source this fine is as good as continuous, where the best intervals are all but the best cells.
+        return _refined(problem, Goal(beta=beta), options, [*starts, _best_intervals(problem, beta)], FREE)
     items, search = Items(seen.joint, problem.levels, beta), Search(options.settings)
     labels = search.labels(items, "reassign" if alone else options.clustering, np.array(starts) if starts else None)
     history = (np.array(search.history or [items.worth(items.cells(labels))]) - items.least_worth) / LN2

@@ -15,7 +15,9 @@ from ibnumba.kernels.lookups.intervals import limited_intervals
 from ibnumba.kernels.lookups.moves import ALL_MOVES, EDGE_MOVES, NO_MOVES, Rules, Sensors
 from ibnumba.kernels.lookups.redraws import MODULUS
 from ibnumba.kernels.lookups.search import descent_work, refine_tables
+from ibnumba.kernels.lookups.spans import trim
 from ibnumba.kernels.lookups.worth import Loss
+from ibnumba.scenarios.bottleneck.observation import Observation
 from ibnumba.scenarios.bottleneck.problem import Problem
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.core.batches import batches, per_call
@@ -29,7 +31,6 @@ MAX_FINISHING_WORK = 3e8
 FEWEST_ROUNDS, MOST_ROUNDS, DESCENT_WORK = 3, 40, 3e9
 STARTS_WORK, FEWEST_STARTS = 1e9, 2
 INTERVAL_PLACES, MAX_INTERVALS, ENTROPY_STEPS = 64, 16, 200
-NEGLIGIBLE, LEAST_MASS = 1e-18, 1e-30  # As a share of a bin's mass, and in all.
 
 Tables = Sequence[Ints]  # Each sensor's labels.
 
@@ -108,30 +109,22 @@ class Refinement:
         return [tables[best, m, own] for m, own in enumerate(groups)]
 
     def _sensors(self, groups: list[Ints]) -> Sensors:
-        joints: list[Floats] = [
-            pooled(each.observation.joint, own) for each, own in zip(self.problems, groups, strict=True)
-        ]
+        seen = [problem.observation for problem in self.problems]
+        joints = stacked([pooled(each.joint, own) for each, own in zip(seen, groups, strict=True)])
         links = [np.eye(each.levels) if each.link is None else each.link for each in self.problems]
-        places = []
-        for problem, own, joint in zip(self.problems, groups, joints, strict=True):
-            mass = joint.sum(axis=0)
-            is_real = self.contiguous or problem.observation.is_real
-            quantiles = np.empty(len(mass))
-            quantiles[own] = 0.0 if is_real else problem.observation.quantiles
-            places.append(mass.cumsum() - mass / 2 if is_real else quantiles)
-        padded = stacked(joints)
-        matters = padded > NEGLIGIBLE * padded.max(axis=1, keepdims=True) + LEAST_MASS
-        padded *= matters
-        firsts, ends = (
-            matters.argmax(axis=2),
-            (matters.shape[2] - matters[:, :, ::-1].argmax(axis=2)) * matters.any(axis=2),
-        )
-        bins, levels, symbols = np.array(
-            [(len(own), *link.shape) for own, link in zip(places, links, strict=True)]
-        ).T.copy()
-        return Sensors(
-            padded, firsts, ends, stacked(links), bins, levels, symbols, stacked(places), padded.argmax(axis=1)
-        )
+        places = stacked([self._places(each, own) for each, own in zip(seen, groups, strict=True)])
+        firsts, ends, likeliest = trim(joints)
+        levels, symbols = np.array([link.shape for link in links]).T.copy()
+        bins = np.array([own.max() + 1 for own in groups])
+        return Sensors(joints, firsts, ends, stacked(links), bins, levels, symbols, places, likeliest)
+
+    def _places(self, seen: Observation, groups: Ints) -> Floats:
+        """Of each group, from 0 to 1: along the reading, or else along the principal axis."""
+        mass = np.bincount(groups, seen.mass)
+        places = mass.cumsum() - mass / 2
+        if not (self.contiguous or seen.is_real):
+            places[groups] = seen.quantiles
+        return np.asarray(places)
 
     def _rules(self, sensors: Sensors, side: Side) -> Rules:
         is_real = all(problem.observation.is_real for problem in self.problems)

@@ -111,3 +111,8 @@ def test_a_spare_level_does_not_thin_out_the_search_for_a_table():
     table = source.pmf[:, None] * ib.Channel.awgn(source, 20, bins=64).pmf
     two, three = (ib.ScalarIB(table, levels, deterministic=True).run(rate=0.8).relevance for levels in (2, 3))
     assert three >= two - 1e-12
+
+
+def test_free_cells_of_a_fine_source_are_no_worse_than_intervals():
+    network = network_of("gaussian", 128, 400, [22], 16)
+    assert scalar(network).relevance >= scalar(network, contiguous=True).relevance - 1e-12
