@@ -3,7 +3,8 @@
 A receiver that multiplies their likelihoods counts shared evidence twice, and grows far too sure. So each channel
 becomes w p(y|x) + (1 - w) p(y): with probability 1 - w, the reading tells nothing new. This leaves p(y) and every
 H(Z) as they are, and it commutes with quantizing. The weights w minimise the receiver's cross-validated log loss with
-pilot quantizers, since what sensors share depends on how coarsely they report.
+pilot quantizers, since what sensors share depends on how coarsely they report. That loss is also taken without the best
+sensor, or the others would be weakened so far that they could not stand in for it.
 """
 
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from ibnumba.scenarios.models.quantizer import Quantizer
 
 LEAST_WEIGHT = 0.05
 PULL = 0.5  # Nats for each (1 - w)^2, so that equal sensors share equally and idle ones stay whole.
+BEREFT_SHARE = 0.1  # The weight of the loss without the best sensor.
 FIT_ENTRIES = 2**22  # Rows * sensors * states that the weights are fitted on,
 MIN_FIT_ROWS = 2000  # unless that leaves fewer rows than this.
 MAX_STEPS = 60
@@ -60,14 +62,19 @@ class Pilot:
             excess.append(table / np.maximum(table @ prior, TINY)[:, None] - 1)
             owners += [m] * len(table)
         self._excess, self._owners = np.ascontiguousarray(np.concatenate(excess)), np.array(owners)
+        self._bereft = self._places.copy()
+        self._bereft[
+            :, np.log(np.maximum(1 + self._excess, LEAST_RATIO))[self._places, truths[:, None]].sum(axis=0).argmax()
+        ] = 0
 
     def loss(self, weights: Floats) -> tuple[float, Floats]:
         """The penalised loss in nats and its gradient."""
         ratios = 1 + weights[self._owners, None] * self._excess
-        ratios, gradient = np.maximum(ratios, LEAST_RATIO), 2 * PULL * (weights - 1)
+        ratios, gradient, bereft = np.maximum(ratios, LEAST_RATIO), 2 * PULL * (weights - 1), np.zeros(len(weights))
         logs, slopes = np.log(ratios), self._excess / ratios
         loss = log_loss(self._places, self._truths, self._log_prior, logs, slopes, gradient)
-        return loss + PULL * float(np.sum((weights - 1) ** 2)), gradient
+        loss += BEREFT_SHARE * log_loss(self._bereft, self._truths, self._log_prior, logs, slopes, bereft)
+        return loss + PULL * float(np.sum((weights - 1) ** 2)), gradient + BEREFT_SHARE * bereft
 
     def best_weights(self) -> Floats:
         from scipy.optimize import minimize

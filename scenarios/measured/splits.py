@@ -1,9 +1,11 @@
 """Rows to leave out. Neighbours in a log are near copies, so rows drawn at random would flatter any estimate."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.kernels.arrays import Ints
 
 FOLDS = 5
 INSPECTED_ROWS = 10_000
@@ -16,7 +18,7 @@ def last_blocks(truths: Ints, share: float) -> NDArray[np.bool_]:
     return _ranks(truths)[1] >= kept[truths]
 
 
-def folds_of(truths: Ints, readings: Floats) -> Ints:
+def folds_of(truths: Ints, readings: NDArray[Any], folds: int = FOLDS) -> Ints:
     """Each row's fold: its block among the rows of its state.
 
     Rows that are sorted by a reading are dealt out in turn, since each block would lie apart from the others.
@@ -26,7 +28,7 @@ def folds_of(truths: Ints, readings: Floats) -> Ints:
     values, is_within = readings[inspected], np.diff(truths[inspected]) == 0
     rises, falls = (steps[is_within].sum(axis=0) for steps in (values[1:] > values[:-1], values[1:] < values[:-1]))
     is_sorted = (np.minimum(rises, falls) == 0) & (rises + falls >= FOLDS)  # Not so a switch that was flipped once.
-    return ranks % FOLDS if is_sorted.any() else ranks * FOLDS // np.bincount(truths)[truths]
+    return ranks % folds if is_sorted.any() else ranks * folds // np.bincount(truths)[truths]
 
 
 def _ranks(truths: Ints) -> tuple[Ints, Ints]:

@@ -1,110 +1,79 @@
-"""A design from measured rows, judged on rows that it has not seen.
+"""A learnt design judged on rows that it has not seen, beside the best guess that uses no readings."""
 
-The model takes sensors to be independent given the state, and real ones are not, so only held-out rows tell the truth.
-Free cells can also follow the noise in the estimated channels, so they must first beat intervals on unseen rows.
-"""
-
-import math
-from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios.core.information import entropy
-from ibnumba.scenarios.measured.samples import Samples
-from ibnumba.scenarios.measured.splits import FOLDS, folds_of, last_blocks
-from ibnumba.scenarios.models.network import Network
-from ibnumba.scenarios.models.quantizer import Quantizer
-from ibnumba.scenarios.models.source import is_quantity
-from ibnumba.scenarios.networks.design import NetworkDesign
-from ibnumba.scenarios.networks.greedy import GreedyIB
-from ibnumba.scenarios.networks.scoring import evaluate
-from ibnumba.scenarios.receivers.score import Score
+from ibnumba.kernels.elementary import TINY
+from ibnumba.scenarios.core.batches import batches
+from ibnumba.scenarios.measured.design import LearnedDesign
+from ibnumba.scenarios.measured.rows import Rows
+from ibnumba.scenarios.receivers.truths import indices_in
 
-PREDICTION_ROWS = 200_000
-CLEAR_GAIN = 0.05  # Bits that free cells must gain, and at least
-CLEAR_ERRORS = 2  # this many standard errors.
-Rows = tuple[NDArray[Any], Floats]  # States and readings.
+CLEAR_ERRORS = 2  # Standard errors by which a design must beat guessing.
+LOSSES = {"log": "log_loss", "squared": "mean_squared_error", "error": "mean_cost", "table": "mean_cost"}
 
 
-class Validation(NamedTuple):
-    """A design with its `figures`: those of the model and, if rows were held out, those measured on them."""
+class Figures(NamedTuple):
+    """Weighted means by name, for the design and for `guessing`, and each state's recall, NaN if it has no rows.
 
-    design: NetworkDesign
-    training_rows: int
-    held_out_rows: int
-    figures: dict[str, dict[str, float]]
-    contiguous: bool
-
-
-def validate(
-    samples: Samples,
-    held_out: Rows | float,
-    levels: int | Sequence[int],
-    capacity: float | Sequence[float] | None,
-    contiguous: bool | None,
-    discount: bool = True,
-) -> Validation:
-    """Design deterministic quantizers, and score them on `held_out`: other rows, or a share of these.
-
-    If `contiguous` is None, a trial within the training rows decides it.
+    Attributes:
+        loss: the figure that the design was made to lower.
+        beats_guessing: whether that is lower than chance would make it.
+        decides_better: whether the same holds of the accuracy.
     """
-    if not isinstance(held_out, tuple):
-        held = last_blocks(samples.truths, held_out)
-        samples, held_out = samples.subset(~held), (samples.states[held], samples.readings[held])
-    source, rows = samples.source, len(held_out[0])
-    doubt, is_continuous = entropy(source.pmf), is_quantity(source)
-    if contiguous is None:
-        contiguous = not _free_cells_win(samples, lambda part: part.network(levels, capacity, discount=discount))
-    design = _designed(samples.network(levels, capacity, discount=discount), contiguous)
-    simulated = design.simulate(PREDICTION_ROWS)
-    information = float(np.clip(simulated.relevance, *design.relevance_bounds))
-    bounded = {"information": information, "log_loss": max(doubt - information, 0.0)}
-    figures = {"model": _figures(simulated, is_continuous) | bounded}
-    if is_continuous:  # The model knows only the intervals' means, so the spread within them comes on top.
-        assert source.points is not None
-        figures["model"]["mean_squared_error"] += float(np.mean((samples.states - source.points[samples.truths]) ** 2))
-    if rows:
-        plain = _unchanged(samples.network(levels, discount=discount, equal_frequency=True))
-        figures["held_out"] = _figures(design.score(*held_out), is_continuous)
-        figures["equal_frequency"] = _figures(plain.score(*held_out), is_continuous)
-    return Validation(design, len(samples.truths), rows, figures, contiguous)
+
+    design: dict[str, float]
+    guessing: dict[str, float]
+    recalls: Floats
+    state_rows: NDArray[np.int64]
+    loss: float
+    beats_guessing: bool
+    decides_better: bool
 
 
-def _designed(network: Network, contiguous: bool) -> NetworkDesign:
-    # Where the relevance cannot be enumerated, the simulation gives it more cheaply than narrow bounds would.
-    return GreedyIB(network, deterministic=True, contiguous=contiguous, max_loss=2 * entropy(network.source.pmf)).run()
+def figures_of(design: LearnedDesign, rows: Rows) -> Figures:
+    """For rows whose words are already replaced by their places."""
+    source, shares = design.source, rows.weights / rows.weights.sum()
+    truths, parts = indices_in(source, rows.states), []
+    for part in batches(len(truths), 512 * (source.states + len(design.names))):
+        posteriors = design._receiver.fuse(design._encoded(rows.readings[part], None))
+        parts.append(_by_row(design, posteriors, truths[part], rows.states[part]))
+    own = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    blind, name = _by_row(design, source.pmf[None], truths, rows.states), LOSSES[design.objective]
+    masses, hits = (np.bincount(truths, each, source.states) for each in (shares, shares * own["accuracy"]))
+    recalls = np.where(masses > 0, hits / np.maximum(masses, TINY), np.nan)
+    means, guessed = ({name: float(shares @ values) for name, values in each.items()} for each in (own, blind))
+    counts = np.bincount(truths, minlength=source.states)
+    return Figures(
+        means,
+        guessed,
+        recalls,
+        counts,
+        means[name],
+        _is_gain(blind[name] - own[name], shares),
+        _is_gain(own["accuracy"] - blind["accuracy"], shares),
+    )
 
 
-def _free_cells_win(samples: Samples, network_of: Callable[[Samples], Network]) -> bool:
-    """Whether they clearly beat intervals on each block of the rows, when both are designed on the other blocks.
-
-    One block is too few: in a log, free cells may win on most days and lose more than that on another.
-    """
-    folds, is_common = folds_of(samples.truths, samples.readings), np.bincount(samples.truths)[samples.truths] >= FOLDS
-    for fold in range(FOLDS):
-        block = (folds == fold) & is_common
-        if not block.any():
-            return False
-        network, rows = network_of(samples.subset(~block)), (samples.states[block], samples.readings[block])
-        intervals, free = (_designed(network, contiguous).score(*rows) for contiguous in (True, False))
-        error = math.hypot(intervals.log_loss_se, free.log_loss_se)
-        if intervals.log_loss - free.log_loss <= max(CLEAR_GAIN, CLEAR_ERRORS * error):
-            return False
-    return True
+def _is_gain(gains: Floats, shares: Floats) -> bool:
+    return bool(shares @ gains > CLEAR_ERRORS * np.sqrt(shares**2 @ (gains - shares @ gains) ** 2) + 1e-12)
 
 
-def _unchanged(network: Network) -> NetworkDesign:
-    """The design in which each sensor sends its bin."""
-    channels = [sensor.channel for sensor in network.sensors]
-    quantizers = [Quantizer.from_labels(np.arange(channel.bins), edges=channel.edges) for channel in channels]
-    return evaluate(network, quantizers, None, 2 * entropy(network.source.pmf))
-
-
-def _figures(score: Score, is_continuous: bool) -> dict[str, float]:
-    figures = {"information": score.relevance, "log_loss": score.log_loss, "accuracy": score.accuracy}
-    if is_continuous and score.mean_squared_error is not None:
-        figures["mean_squared_error"] = score.mean_squared_error
+def _by_row(
+    design: LearnedDesign, posteriors: Floats, truths: NDArray[np.int64], states: NDArray[Any]
+) -> dict[str, Floats]:
+    """Each row's figures. One row of `posteriors` may stand for all."""
+    decisions = design._decisions(posteriors)
+    likelihoods = posteriors[np.arange(len(posteriors)), truths]
+    figures = {
+        "log_loss": -np.log2(np.maximum(likelihoods, TINY)),
+        "accuracy": (decisions == truths).astype(np.float64),
+    }
+    if design.costs is not None:
+        figures["mean_cost"] = design.costs[truths, decisions]
+    if design._estimates:
+        figures["mean_squared_error"] = (posteriors @ np.asarray(design.source.points) - states) ** 2
     return figures

@@ -1,4 +1,4 @@
-"""Arrays and data frames as batches with one column for each sensor. Nothing here imports pandas."""
+"""Arrays and data frames as batches with one column for each sensor. Only text makes this import pandas."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ibnumba.scenarios.models.bins import checked_readings
 
 MAX_LISTED = 12
+Categories = tuple[str, ...] | None  # A sensor's words, whose places serve as its readings; None if it gives numbers.
 
 
 def listed(names: Sequence[object]) -> str:
@@ -49,6 +50,62 @@ def values_of(table: Any, names: Sequence[str | None] = ()) -> NDArray[Any]:
         except (TypeError, ValueError):
             raise ValueError(f"column {name!r} of readings does not hold numbers; convert it or leave it out") from None
     return values
+
+
+def coded(
+    table: Any, names: Sequence[str | None] = (), known: Sequence[Categories] | None = None
+) -> tuple[Any, list[Categories]]:
+    """The table with each word replaced by its place among its sensor's categories, or by NaN if it has none there.
+
+    Unless they are `known`, the categories are found: the sorted values of a column of text or of categorical type.
+    """
+    is_frame = hasattr(table, "iloc")
+    if known is not None and not any(known):
+        return table, list(known)
+    if not is_frame:
+        try:
+            kind = np.asarray(table).dtype.kind
+        except ValueError:
+            kind = "f"  # Ragged lists get their message where numbers are checked.
+        if known is None and kind not in "OUT":
+            return table, []
+    import pandas as pd
+
+    values: Any = table if is_frame else np.asarray(table, dtype=object)
+    if values.ndim == 1 and known is not None and len(known) > 1:  # One row.
+        frame, _ = coded(values.to_frame().T if is_frame else values[None], names, known)
+        return values_of(frame)[0], list(known)
+    frame = pd.DataFrame(values)
+    if is_frame and values.ndim == 2 and names and None not in names:
+        frame = frame.iloc[:, _positions([str(name) for name in frame.columns], [str(name) for name in names])]
+    if known is not None and len(known) != frame.shape[1]:
+        raise ValueError(f"readings must have shape (rows, {len(known)}), a column for each sensor, not {frame.shape}")
+    found = [_categories(column) for _, column in frame.items()] if known is None else list(known)
+    frame = frame.copy(deep=False)
+    for m, categories in enumerate(found):
+        if categories is not None:
+            codes, words = pd.factorize(frame.iloc[:, m])
+            places = {word: place for place, word in enumerate(categories)}
+            frame.isetitem(m, np.array([*(places.get(_word(word), np.nan) for word in words), np.nan])[codes])
+    return frame if column_names(table) else values_of(frame).reshape(values.shape), found
+
+
+def _categories(column: Any) -> Categories:
+    if column.dtype.kind != "O":
+        return None
+    values = column.dropna().unique()
+    is_text = [isinstance(value, str) for value in values]
+    if column.dtype.name != "category" and not all(is_text) and any(is_text):
+        raise ValueError(
+            f"column {column.name!r} of readings mixes numbers with text such as {values[is_text.index(True)]!r}; "
+            "put NaN for a missing reading, or make the whole column text"
+        )
+    return tuple(sorted(set(map(_word, values)))) or None if column.dtype.name == "category" or any(is_text) else None
+
+
+def _word(value: object) -> str:
+    """A whole number stays the same word when a NaN has turned its column into floats."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _positions(columns: list[str], names: list[str]) -> list[int]:

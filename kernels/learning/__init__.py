@@ -1,0 +1,1 @@
+"""Thresholds and a receiver trained together on batches of rows."""
