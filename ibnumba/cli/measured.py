@@ -12,8 +12,10 @@ from ibnumba.cli.output import Destination, json_option, protect
 
 if TYPE_CHECKING:
     from ibnumba.tables.grid import Options
+    from ibnumba.tables.table import Table
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+TABLE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 HOLDOUT = 0.25
 SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
 
@@ -45,15 +47,22 @@ def _listing(kind: type) -> Callable[[str], Any]:
     return convert
 
 
+def _files(*paths: Path | None) -> list[Path | None]:
+    return [path for path in paths if str(path) != "-"]
+
+
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options of the table reader, and hands them over as `options`."""
 
     @click.option("--separator", type=_separator, metavar="CHAR", help="Between fields.  [default: from line 1]")
     @click.option("--decimal", type=click.Choice([".", ","]), default=".", help="The decimal mark.  [default: .]")
     @click.option("--skip-rows", type=click.IntRange(0, 10**9), default=0, metavar="N", help="Lines above the table.")
+    @click.option("--skip-footer", type=click.IntRange(0, 10**9), default=0, metavar="N", help="Lines below it.")
     @click.option("--header/--no-header", default=None, help="Whether the first row holds names.")
+    @click.option("--units-row", is_flag=True, help="The row under the names holds units.")
     @click.option("--row-labels/--no-row-labels", default=None, help="Whether a row's first field labels it.")
     @click.option("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="[default: utf-8]")
+    @click.option("--sheet", metavar="NAME", help="Of a workbook.  [default: the first]")
     @click.option("--missing", multiple=True, metavar="MARK", help="A further mark of a missing value; may repeat.")
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
@@ -66,15 +75,23 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.command()
-@click.argument("data", type=FILE)
+@click.argument("data", type=TABLE)
 @click.option("--target", required=True, metavar="COLUMN", help="The true state: a name, or a number from 1.")
-@click.option("--columns", multiple=True, metavar="A,B", help="The sensors.  [default: all numeric columns]")
+@click.option("--columns", multiple=True, metavar="A,B", help="The sensors.  [default: all that hold readings]")
 @click.option("--exclude", multiple=True, metavar="A,B", help="Columns that are no sensors.")
-@click.option("--levels", type=_listing(int), default="2", metavar="N", help="Indices a sensor.  [default: 2]")
-@click.option("--capacity", type=_listing(float), metavar="BITS", help="A limit on each sensor's rate.")
+@click.option("--categorical", multiple=True, metavar="A,B", help="Sensors whose numbers are only codes.")
+@click.option("--weights", metavar="COLUMN", help="How much each row counts.")
+@click.option("--levels", type=_listing(int), metavar="N", help="Indices a sensor.  [default: 2]")
+@click.option("--total-bits", type=int, metavar="N", help="A payload to share out among the sensors.")
+@click.option("--capacity", type=_listing(float), metavar="BITS", help="A limit on each sensor's entropy.")
+@click.option("--receiver", type=click.Choice(["auto", "additive", "neural"]), default="auto", help="[default: auto]")
+@click.option("--loss", type=click.Choice(["log", "squared", "error"]), help="[default: log; squared if continuous]")
+@click.option(
+    "--cost", type=(str, str, float), multiple=True, metavar="STATE DECISION COST", help="Else errors cost 1."
+)
 @click.option("--contiguous/--free-cells", default=None, help="One interval an index, or any.  [default: by trial]")
-@click.option("--discount/--no-discount", default=True, help="Weaken sensors that repeat others.  [default: on]")
-@click.option("--test", type=FILE, help="A table to measure the design on, in place of held-out rows.")
+@click.option("--effort", type=float, default=1.0, metavar="X", help="More search for more time.  [default: 1]")
+@click.option("--test", type=TABLE, help="A table to measure the design on, in place of held-out rows.")
 @click.option("--holdout", type=float, metavar="SHARE", help=f"Of each state's last rows.  [default: {HOLDOUT}]")
 @click.option("--state-bins", type=int, metavar="N", help="Intervals to cut a numeric target into.")
 @click.option("--state-case", type=click.Choice(["lower", "keep"]), help="For states that differ only in case.")
@@ -82,32 +99,33 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 @json_option
 @reading_options
 def fit(data: Path, target: str, options: "Options", test: Path | None, holdout: float | None, **given: Any) -> None:
-    """Design thresholds from a table of readings with the true state.
+    """Learn thresholds and a receiver from a table of readings with the true state.
 
-    The design is scored on rows that it has not seen, beside the model's prediction and plain equal-frequency
-    thresholds. --levels and --capacity take one number, or one for each sensor.
+    DATA is text, a workbook or Parquet, or - for standard input. The design is scored on rows that it has not seen,
+    beside always guessing. --levels and --capacity take one number, or one for each sensor.
     """
     if holdout is not None and (test or not 0 <= holdout < 1):
         raise click.UsageError("Give either --test, or a --holdout from 0 to below 1.")
-    protect(given["save"], data, test)
-    from ibnumba.scenarios.measured.validation import validate
-    from ibnumba.tables.fitting import Report, Study
+    if given["cost"] and given["loss"]:
+        raise click.UsageError("Give either --loss or --cost.")
+    save, as_json = given.pop("save"), given.pop("as_json")
+    protect(save, *_files(data, test))
+    from ibnumba.tables.fitting import Study
 
-    study = Study(target, options, given["state_case"], note)
-    samples, skipped = study.training(data, given["columns"], given["exclude"], given["state_bins"])
-    held_out = study.test(test, samples) if test else HOLDOUT if holdout is None else holdout
-    found = validate(samples, held_out, given["levels"], given["capacity"], given["contiguous"], given["discount"])
-    report = Report(study.target, skipped, found, given["capacity"] is not None)
+    study = Study(
+        target, options, note, *map(given.pop, ("columns", "exclude", "categorical", "weights", "state_case"))
+    )
+    report = study.run(data, test or (HOLDOUT if holdout is None else holdout), **given)
     try:
-        if given["save"]:
-            found.design.save(given["save"])
+        if save:
+            report.design.save(save)
     finally:
-        click.echo(json.dumps(report.to_json()) if given["as_json"] else report.to_text())
+        click.echo(json.dumps(report.to_json()) if as_json else report.to_text())
 
 
 @click.command()
 @click.argument("design", type=FILE)
-@click.argument("data", type=FILE)
+@click.argument("data", type=TABLE)
 @click.option("--output", "-o", type=Destination(".csv"), help="The file to write.  [default: standard output]")
 @click.option("--keep", multiple=True, metavar="A,B", help="Columns to copy, such as a time.")
 @click.option("--columns", multiple=True, metavar="A,B", help="The sensors' columns in order, if names differ.")
@@ -118,18 +136,20 @@ def apply(design: Path, data: Path, options: "Options", output: Path | None, kee
 
     Writes CSV with a row for each row of DATA: the sensors' indices, the decision and the states' probabilities.
     """
-    protect(output, data, design)
+    protect(output, *_files(data, design))
     from ibnumba.loading import load
     from ibnumba.scenarios.core.storage import write_text
-    from ibnumba.tables.applying import check_applicable, outcome_csv, sensor_places
-    from ibnumba.tables.fitting import reading
+    from ibnumba.tables.applying import check_applicable, encoded, outcome_csv
+    from ibnumba.tables.reading import read
 
     loaded = load(design)
     check_applicable(loaded)
-    with reading(data, options, note, keep_empty=True) as table:
-        indices = loaded.encode(table.readings(sensor_places(loaded, table, **chosen)))
+
+    def take(table: "Table", note: Callable[[str], object]) -> tuple[Any, dict[str, Any]]:
         kept = {table.names[place]: table.text(place) for place in table.places(keep)}
-    pieces = outcome_csv(loaded, indices, kept)
+        return encoded(loaded, table, note=note, **chosen), kept
+
+    pieces = outcome_csv(loaded, *read(data, options, take, note, getattr(loaded, "read_with", ()), keep_empty=True))
     if output:
         write_text(output, pieces)
         return
@@ -150,4 +170,5 @@ def export(design: Path, output: str, name: str | None) -> None:
     loaded = load(design)
     for path in files.export(loaded, output, name=files.name_from(design.stem) if name is None else name):
         click.echo(f"Wrote {path}")
-    click.echo(Rules.of(loaded).cost)
+    rules = Rules.of(loaded)
+    click.echo("\n".join(filter(None, [rules.cost, rules.advice])))

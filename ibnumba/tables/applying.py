@@ -2,46 +2,77 @@
 
 import re
 from collections import UserString
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from ibnumba.kernels.arrays import Ints
+from ibnumba.scenarios.core.batches import batches
+from ibnumba.scenarios.measured.design import LearnedDesign
 from ibnumba.scenarios.models.source import is_quantity, state_names
-from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.scenarios.receivers.columns import listed
+from ibnumba.scenarios.receivers.deployment import Deployable
 from ibnumba.spreadsheets import csv_text
-from ibnumba.tables.grid import NUMBER, Fields
+from ibnumba.tables.grid import NUMBER
 from ibnumba.tables.roles import CLOCK, why_not_sensor
 from ibnumba.tables.table import Table, matching
 
-BATCH_CELLS = 2**20
+PLAIN_FIELD = r"^([0-9A-Za-z_][^,\"\r\n]*|-[0-9.]+)?$"  # Needs neither quotes nor an apostrophe.
 
 
 def check_applicable(design: object) -> None:
-    if not isinstance(design, NetworkDesign):
+    if not isinstance(design, Deployable):
         raise ValueError(f"apply needs one design of a network, as 'fit --save' writes, not a {type(design).__name__}")
-    for sensor in design.network.sensors:
-        edges = sensor.channel.edges
-        if sensor.symbols != sensor.levels or (edges is not None and edges.ndim == 2):
+    for quantizer, symbols in zip(design._lookups, np.diff(design._receiver.starts), strict=True):
+        if symbols != quantizer.levels or (quantizer.edges is not None and quantizer.edges.ndim == 2):
             raise ValueError(
                 "a table holds neither complex readings nor a link's own symbols; use encode and fuse in Python"
             )
 
 
-def sensor_places(
-    design: NetworkDesign, table: Table, columns: Sequence[str], exclude: Sequence[str]
+def encoded(
+    design: Deployable, table: Table, columns: Sequence[str], exclude: Sequence[str], note: Callable[[str], object]
+) -> NDArray[np.int32]:
+    """The indices that the sensors send for the table's rows."""
+    places, names = _sensor_places(design, table, columns, exclude), _labels(design)
+    categories = design.categories if isinstance(design, LearnedDesign) else [None] * len(names)
+    readings = table.readings(
+        places, [place for place, own in zip(places, categories, strict=True) if own and place is not None]
+    )
+    for m, own in enumerate(categories):
+        if own and (unknown := sorted(set(readings[m].dropna().unique()) - set(own))):
+            note(f"{listed(unknown)} in {names[m]!r} is new to the design, and counts as missing")
+        if places[m] is None and isinstance(design, LearnedDesign) and design.absence_tells[m]:
+            note(f"the design takes a missing {names[m]!r} as a sign of the state; if it is gone, fit again without it")
+    readings.columns = names
+    indices = np.empty(readings.shape, np.int32)
+    for rows in batches(len(indices), 256 * len(names)):
+        indices[rows] = design.encode(readings[rows])
+    return indices
+
+
+def _labels(design: Deployable) -> list[str]:
+    return [str(m) if name is None else name for m, name in enumerate(design._names)]
+
+
+def _sensor_places(
+    design: Deployable, table: Table, columns: Sequence[str], exclude: Sequence[str]
 ) -> list[int | None]:
-    """Each sensor's column; None if it is excluded."""
-    names = design.network.names
+    """Each sensor's column; None if it is excluded, or if it sends nothing and is not there."""
+    names = _labels(design)
     given = [name.strip() for each in exclude for name in ([each] if matching(each, names) else each.split(","))]
     if unknown := [name for name in given if len(matching(name, names)) != 1]:
         raise ValueError(f"--exclude names {listed(unknown)}, but the design's sensors are {listed(names)}")
     absent = {names[matching(name, names)[0]] for name in given}
+    if isinstance(design, LearnedDesign) and not columns and table.has_header and None not in design.names:
+        absent |= {name for name, bits in zip(names, design.bits, strict=True) if not (bits or table.matches(name))}
     wanted = [name for name in names if name not in absent]
     if columns:
         places = table.places(columns)
-    elif any(sensor.name is None for sensor in design.network.sensors):
+    elif None in design._names:
         places = table.named
     elif not table.has_header and all(re.fullmatch(r"column[1-9]\d*", name) for name in names):
         places = _counted_places(table, names, wanted)
@@ -74,33 +105,39 @@ def _counted_places(table: Table, names: Sequence[str], wanted: Sequence[str]) -
     return places
 
 
-def outcome_csv(design: NetworkDesign, indices: Ints, kept: dict[str, Fields]) -> Iterator[str]:
-    """In pieces: the `kept` columns, each sensor's index, the most probable state and each state's probability."""
-    source, names = design.network.source, state_names(design.network.source)
-    points = source.points if is_quantity(source) else None
-    header = [*kept, *(f"z({name})" for name in design.network.names), "decision", *["estimate"] * (points is not None)]
+def outcome_csv(design: Deployable, indices: NDArray[np.int32], kept: dict[str, Any]) -> Iterator[str]:
+    """In pieces: the `kept` columns, each sensor's index, the decision, any estimate, and each state's probability."""
+    source = design._receiver.target
+    names, estimates = (
+        state_names(source),
+        design._estimates if isinstance(design, LearnedDesign) else is_quantity(source),
+    )
+    header = [*kept, *(f"z({name})" for name in _labels(design)), "decision", *["estimate"] * estimates]
     yield csv_text([[*header, *(f"p({name})" for name in names)]])
-    step = max(BATCH_CELLS // (len(header) + len(names)), 1)
-    for first in range(0, len(indices), step):
-        # A batch has few distinct rows of indices, and formatting numbers is the slow part.
-        batch = indices[first : first + step]
-        keys = batch.view(f"V{batch.strides[0]}").ravel()
-        _, examples, kinds = np.unique(keys, return_index=True, return_inverse=True)
-        lines = []
-        for sent, posterior in zip(batch[examples].tolist(), design.fuse(batch[examples]), strict=True):
-            estimate = [] if points is None else [float(posterior @ points)]
-            lines.append(csv_text([[*sent, names[posterior.argmax()], *estimate, *posterior.tolist()]]))
-        outcomes = map(lines.__getitem__, kinds.tolist())
-        if kept:
-            cells = zip(*(map(_as_written, column[first : first + step]) for column in kept.values()), strict=True)
-            outcomes = map(_joined, cells, outcomes)
-        yield "".join(outcomes)
+    written = pa.array([_cell(name) for name in names])
+    numerals = pa.array([str(index) for index in range(-1, indices.max() + 1)])
+    for rows in batches(len(indices), 256 * (len(header) + len(names))):
+        posteriors = design.fuse(indices[rows])
+        decisions = design._decisions(posteriors) if isinstance(design, LearnedDesign) else posteriors.argmax(axis=1)
+        numbers = [*([posteriors @ np.asarray(source.points)] if estimates else []), *posteriors.T]
+        cells = [
+            *(_as_written(column[rows]) for column in kept.values()),
+            *(numerals.take(own + 1) for own in indices[rows].T),
+            written.take(decisions),
+            *(pa.array(each).cast(pa.string()) for each in numbers),
+        ]
+        yield "\r\n".join([*pc.binary_join_element_wise(*cells, ",").to_pylist(), ""])
 
 
-def _as_written(field: str) -> object:
+def _as_written(fields: Any) -> Any:
     """A signed number is no formula, so it is not handed over as a `str`, which would get an apostrophe."""
-    return UserString(field) if field.startswith(("+", "-")) and NUMBER.fullmatch(field) else field
+    fields = fields.combine_chunks()
+    is_odd = pc.invert(pc.match_substring_regex(fields, PLAIN_FIELD))
+    odd = [
+        _cell(UserString(field) if NUMBER.fullmatch(field) else field) for field in fields.filter(is_odd).to_pylist()
+    ]
+    return pc.replace_with_mask(fields, is_odd, pa.array(odd, pa.string()))
 
 
-def _joined(cells: Sequence[object], line: str) -> str:
-    return csv_text([[*cells, ""]]).removesuffix("\r\n") + line
+def _cell(value: object) -> str:
+    return csv_text([[value, ""]]).removesuffix(",\r\n")

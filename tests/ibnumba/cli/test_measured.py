@@ -7,8 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
+from scipy.stats import entropy
 
 import ibnumba as ib
+from ibnumba.cli import main
 
 
 def log(rows, seed):
@@ -37,17 +40,22 @@ def test_fit_reports_what_the_saved_design_does_on_the_test_file(fit):
     posteriors = design.fuse(design.encode(new))
     assert report["held_out"]["log_loss"] == pytest.approx(-np.log2(posteriors[range(300), truths]).mean())
     assert report["held_out"]["accuracy"] == pytest.approx(np.mean(posteriors.argmax(axis=1) == truths))
-    assert report["held_out"]["log_loss"] < report["equal_frequency"]["log_loss"] / 3
-    assert report["model"]["information"] == design.relevance
+    assert report["guessing"]["accuracy"] == pytest.approx(truths.mean()) and report["better_than_guessing"]
+    assert report["recalls"] == pytest.approx([np.mean(posteriors.argmax(axis=1)[truths == x] == x) for x in (0, 1)])
     assert (report["training_rows"], report["held_out_rows"], list(report["skipped_columns"])) == (800, 300, ["date"])
     assert report["sensors"][0]["name"] == "Light" and 290 < report["sensors"][0]["thresholds"][0] < 360
 
 
 def test_the_printed_report(fit):
     text = fit().stdout
-    assert "Skipped columns: 'date'" in text and "equal-frequency" in text
+    assert (
+        "Skipped columns: 'date'" in text
+        and "always guessing" in text
+        and "recall" in text
+        and text.startswith("Target")
+    )
     assert f"{ib.load('d.json').quantizers[0].thresholds[0]:g}" in text
-    assert "equal-frequency" not in fit("--holdout", 0).stdout
+    assert "training rows" in fit("--holdout", 0).stdout
 
 
 @pytest.mark.parametrize(
@@ -56,14 +64,14 @@ def test_the_printed_report(fit):
 )
 def test_the_choice_of_columns(fit, options, names):
     fit(*options)
-    assert ib.load("d.json").network.names == names
+    assert ib.load("d.json").names == names
 
 
 def test_levels_and_capacities_give_deterministic_quantizers(fit):
-    assert fit("--levels", "4,3", "--capacity", 0.6).exit_code == 0
+    assert fit("--levels", "4,3", "--capacity", 0.6, "--holdout", 0).exit_code == 0
     design = ib.load("d.json")
-    assert [(each.levels, each.deterministic) for each in design.quantizers] == [(4, True), (3, True)]
-    assert design.rates.max() <= 0.6 + 1e-9
+    for indices, levels in zip(design.encode(log(800, 0)).T, (4, 3), strict=True):
+        assert indices.max() < levels and 0.3 < entropy(np.bincount(indices), base=2) <= 0.6 + 1e-9
 
 
 def test_missing_and_mistyped_states_are_named(fit):
@@ -93,7 +101,7 @@ def test_apply_with_a_sensor_renamed_or_missing(fit, invoke):
     result = invoke("apply", "d.json", "few.csv", "--columns", "lux", "--exclude", "CO2", "--separator", ",")
     out = pd.read_csv(io.StringIO(result.stdout))
     assert out["decision"].tolist() == ["busy", "free"] and out["z(CO2)"].tolist() == [-1, -1]
-    assert out["p(busy)"][1] == pytest.approx(ib.load("d.json").network.source.pmf[0])
+    assert out["p(busy)"][1] == pytest.approx(ib.load("d.json").fuse([-1, -1])[0])
 
 
 def test_a_continuous_target_gets_an_estimate(invoke):
@@ -137,6 +145,9 @@ def test_text_from_a_file_does_not_become_a_formula(invoke):
         (["--holdout", "nan"], "--holdout from 0"),
         (["--holdout", "0.1", "--test", "new.csv"], "either --test"),
         (["--test", "other.csv"], "other.csv: the state 'shut' is unknown"),
+        (["--cost", "busy", "shut", "3"], "--cost names 'shut'"),
+        (["--weights", "date"], "column 'date'"),
+        (["--total-bits", "0"], "total_bits"),
         (["--separator", "::"], "one character"),
         (["--encoding", "martian"], "unknown"),
     ],
@@ -199,20 +210,62 @@ def test_two_spellings_of_a_number_never_merge_silently(fit, labels, states, fat
     assert json.loads(result.stdout)["states"] == states and fate in result.stderr
 
 
-def test_the_report_names_the_cells_and_the_unlimited_baseline(fit):
-    text = fit("--capacity", 0.4).stdout
-    assert "Cells: one interval" in text and "(no capacity)" in text
-    assert "Cells: free" in fit("--free-cells").stdout
+def test_the_report_shows_every_sensor_and_says_first_if_it_only_guesses(fit):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 20))).add_prefix("s")
+    frame.assign(Room=log(400, 0)["Room"]).to_csv("noise.csv", index=False)
+    text = fit("--total-bits", 3, "--effort", 0.2, data="noise.csv").stdout
+    assert text.startswith("No better than guessing") and all(f" {name} " in text for name in frame)
+    assert ib.load("d.json").total_bits <= 3 and "not used" in text
 
 
-def test_without_the_discount_a_copy_stands_in_for_its_original(fit):
-    log(800, 0).assign(Light=lambda frame: frame["CO2"]).to_csv("twins.csv")
-    certainty = []
-    for option in ("--discount", "--no-discount"):
-        fit(option, data="twins.csv")
-        design = ib.load("d.json")
-        certainty.append(design.fuse(design.encode([np.nan, 900]))[0])
-    assert certainty[1] > certainty[0] + 0.05
+def test_a_rare_state_is_caught_once_it_has_a_cost(fit):
+    rng = np.random.default_rng(0)
+    fails = rng.random(6000) < 0.04
+    pd.DataFrame({"heat": rng.normal(1.3 * fails), "Room": np.where(fails, "fails", "ok")}).to_csv("m.csv", index=False)
+    assert fit(data="m.csv").stdout.startswith("Its decisions are no better than guessing 'ok'")
+    report = json.loads(fit("--cost", "fails", "ok", 30, "--json", data="m.csv").stdout)
+    assert report["recalls"][0] > 0.6 and report["held_out"]["mean_cost"] < 0.7 * report["guessing"]["mean_cost"]
+
+
+def test_apply_reads_as_fit_did(fit, invoke):
+    frame = log(800, 0).assign(Light=lambda frame: frame["Light"].mask(frame.index % 9 == 0))
+    frame.to_csv("clean.csv", index=False)
+    Path("odd.csv").write_text("A title\n" + frame.fillna(-200).to_csv(index=False, sep=";", decimal=","))
+    fit("--missing", "-200", "--decimal", ",", "--skip-rows", 1, data="odd.csv")
+    odd, clean = (invoke("apply", "d.json", name).stdout for name in ("odd.csv", "clean.csv"))
+    assert odd == clean and (pd.read_csv(io.StringIO(odd))["z(Light)"] == -1).tolist() == frame["Light"].isna().tolist()
+
+
+def test_standard_input(fit, invoke):
+    text, arguments = Path("log.csv").read_text(), ["fit", "-", "--target", "Room", "--save", "d.json"]
+    assert CliRunner().invoke(main, arguments, input=text).stdout == fit().stdout
+    assert (
+        CliRunner().invoke(main, ["apply", "d.json", "-"], input=text).stdout
+        == invoke("apply", "d.json", "log.csv").stdout
+    )
+
+
+def test_text_codes_and_weights(fit, invoke):
+    frame = log(800, 0).assign(code=np.random.default_rng(0).integers(6, size=800), w=1)
+    frame["door"] = np.where(frame["Room"] == "busy", "open", "shut")
+    frame.loc[:99, ["door", "w"]] = "open", 0
+    frame.to_csv("more.csv", index=False)
+    options = ["--exclude", "Light", "--categorical", "code", "--weights", "w", "--json"]
+    sensors = json.loads(fit(*options, data="more.csv").stdout)["sensors"]
+    assert [list(each.get("categories", "")) for each in sensors] == [[], list("012345"), ["open", "shut"]]
+    Path("few.csv").write_text("CO2,code,door\n500,1,open\n500,1,shut\n500,1,ajar\n")
+    result = invoke("apply", "d.json", "few.csv")
+    out = pd.read_csv(io.StringIO(result.stdout))
+    assert out["z(door)"].tolist() == [0, 1, -1] and out["p(busy)"][0] > 0.95 and "'ajar'" in result.stderr
+
+
+def test_apply_needs_only_the_sensors_in_use(fit, invoke):
+    fit("--total-bits", 1)
+    Path("few.csv").write_text("Light,other\n500,1\n3,1\n")
+    assert pd.read_csv(io.StringIO(invoke("apply", "d.json", "few.csv").stdout))["decision"].tolist() == [
+        "busy",
+        "free",
+    ]
 
 
 def test_a_percentage_gets_an_estimate(invoke):

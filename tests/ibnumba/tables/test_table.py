@@ -1,9 +1,13 @@
 import csv
+import functools
+import io
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from ibnumba.tables.files import content_of
 from ibnumba.tables.grid import Options
 from ibnumba.tables.roles import states_in, why_not_sensor
 from ibnumba.tables.table import Table
@@ -13,16 +17,15 @@ READINGS = [[20.5, 0], [-21.25, np.nan], [22, 430]]
 
 
 @pytest.fixture
-def read(tmp_path):
+def read():
     def read(content, **options):
-        (tmp_path / "t.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return Table(tmp_path / "t.csv", Options(**options))
+        return Table(content if isinstance(content, bytes) else content.encode(), Options(**options))
 
     return read
 
 
 def contents(table):
-    readings = table.readings([table.place("Temp"), table.place("Light")])
+    readings = table.readings([table.place("Temp"), table.place("Light")]).to_numpy()
     return readings, states_in(table, table.place("Room"), None, False)[0].tolist()
 
 
@@ -40,7 +43,17 @@ def with_each_row(form, header):
         (CLEAN.replace("\n", "\r"), {}),
         (CLEAN.replace(",", ";"), {}),
         (CLEAN.replace(",", "\t"), {}),
-        (CLEAN.replace(",", "|"), {"separator": "|"}),
+        (CLEAN.replace(",", "|"), {}),
+        ("\n \n" + CLEAN, {}),
+        (CLEAN.replace("lab", ' "lab"'), {}),
+        (CLEAN.replace("Room\n", "Room\ndeg C,lx,\n"), {"units_row": True}),
+        (CLEAN + "23,4", {"skip_footer": 1}),
+        (CLEAN + "\0\0\0", {"skip_footer": 1}),
+        (CLEAN + "\n21.25,430,Total\n7.1,215,Mean:\n", {}),
+        (with_each_row("{},{}\n", "driver 'A' speed,Temp,Light,Room\n"), {}),
+        (with_each_row("{},{}\n", '"a;b",Temp,Light,Room\n'), {}),
+        (with_each_row("{},{}\n", '"a ""b"" c",Temp,Light,Room\n'), {}),
+        (with_each_row("{},{}\n", '"a\nnote",Temp,Light,Room\n'), {}),
         (CLEAN.replace(",", " , "), {}),
         (CLEAN.replace(",,", ",NA,").replace(",", "   ").replace("\n", " \n  "), {}),
         (CLEAN.replace(",", ":"), {"separator": ":"}),
@@ -76,10 +89,12 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(read, content, option
         ("Readings of May\n\n" + CLEAN, "--skip-rows"),
         ("Readings of May,,\n" + CLEAN, "a title; give .*--skip-rows"),
         ("Readings of May,,,\n" + with_each_row("day {},{}\n", "day,Temp,Light,Room\n"), "a title; give .*--skip-rows"),
-        ("\n" + CLEAN, "line 1 is empty.*--skip-rows"),
+        (CLEAN + "23,4", "line 5 has 2 field.*cut off.*--skip-footer 1"),
+        ("Room,Light,Temp\nhall,1,2\nlab,3,4\nlab,5,-", "line 4.*--skip-footer 1"),
+        (CLEAN.replace("Room\n", "Room\ndeg C,lx,\n"), "line 2 has 'deg C', 'lx'.*--units-row"),
+        (CLEAN.replace("hall", '"hall'), "quotation mark is stray"),
         ("25\n35\n", "one field.*--separator"),
-        (CLEAN.replace(",", "|"), "one field.*--separator"),
-        ("1 | 2 | hall\n3 | 4 | lab\n", "several kinds of separator"),
+        (CLEAN.replace(",", ":"), "one field.*--separator"),
         ("1,5;2,5;hall\n3,5;4,5;lab\n", "several kinds of separator"),
         (CLEAN + "1,2,hall,4,5,6\n", "line 5 has 6 field"),
         (CLEAN.replace("430", "4_30"), "line 4.*not a number"),
@@ -115,11 +130,6 @@ def test_the_first_row_of_a_file_without_header_is_kept(read, first):
     assert table.place("3") == 2 and not table.has_header
 
 
-def test_a_name_with_a_line_break_drops_no_column(read):
-    with pytest.raises(ValueError, match="line break"):
-        read('"a\nnote",b,c\n1,2,3\n4,5,6\n', separator=",")
-
-
 def test_lines_are_counted_from_the_top_of_the_file(read):
     assert read("May\n\na,b\n1,2\n\n3,4\n", skip_rows=2).lines.tolist() == [4, 6]
     with pytest.raises(ValueError, match="line 5 has 4"):
@@ -131,16 +141,46 @@ def test_a_point_is_not_read_beside_decimal_commas(read):
         read("a;b\n1,5;2\n1.234;3\n", decimal=",").readings([0])
 
 
-@pytest.mark.parametrize("name", ["t[1].csv", "t.csv.gz"])
-def test_a_path_is_neither_a_pattern_nor_an_archive(tmp_path, name):
-    (tmp_path / "t1.csv").write_text("x,y\n1,2\n")
-    (tmp_path / name).write_text(CLEAN)
-    assert contents(Table(tmp_path / name, Options()))[1] == ["hall", "lab", "hall"]
+@pytest.mark.parametrize("name", ["t[1].csv", "t.csv.gz", "t.csv.bz2", "t.XLSX", "t.parquet"])
+def test_each_format_reads_alike_or_is_refused_when_cut_short(tmp_path, name):
+    frame, path = pd.read_csv(io.StringIO(CLEAN)), tmp_path / name
+    writers = {".XLSX": functools.partial(frame.to_excel, engine="openpyxl"), ".parquet": frame.to_parquet}
+    writers.get(path.suffix, frame.to_csv)(path, index=False)
+    readings, states = contents(Table(content_of(path, None, print), Options()))
+    np.testing.assert_array_equal(readings, READINGS)
+    assert states == ["hall", "lab", "hall"]
+    if path.suffix != ".csv":
+        path.write_bytes(path.read_bytes()[:-30])
+        with pytest.raises(ValueError, match="no whole"):
+            content_of(path, None, print)
+
+
+def test_a_row_of_sums_without_a_label_is_left_out(read):
+    rows = "".join(f"{n % 7 + 0.5},{n},{n % 2}\n" for n in range(30))
+    assert read(f"a,b,s\n{rows}100,435,15\n").summary_lines == [32]
+    assert read(f"a,b,s\n{rows}900,200,1\n").summary_lines == []
+    assert read("a,s\n" + "1,max\n2,min\n" * 9).summary_lines == []
+
+
+def test_clocks_that_step_back_and_text_that_is_no_sensor(read):
+    n, rng = np.arange(3000), np.random.default_rng(0)
+    columns = {
+        "unix": 1_700_000_000 + rng.integers(1, 90, 3000).cumsum() - 3600 * (n > 1000),
+        "sequence": n % 256,
+        "coarse": n // 4,
+        "wear": rng.choice([2, 3, 5], 3000, p=[0.6, 0.3, 0.1]).cumsum() % 240,
+        "daily": np.sin(n / 100),
+        "kind": rng.choice(["L", "M", "H"], 3000),
+        "shift": np.array(["Mon", "Tue", "Wed", "Thu", "Fri"])[n // 600],
+        "serial": [f"M{each}" for each in n],
+    }
+    table = read(pd.DataFrame(columns).to_csv(index=False))
+    assert [name for place, name in enumerate(columns) if not why_not_sensor(table, place)] == ["wear", "daily", "kind"]
 
 
 def test_numbers_as_names(read):
     table = read("2,1,400\n5,7,1\n6,8,2\n", header=True)
-    assert table.readings([table.place("1")]).tolist() == [[7], [8]]
+    assert table.readings([table.place("1")]).to_numpy().tolist() == [[7], [8]]
 
 
 @pytest.mark.parametrize(
@@ -164,7 +204,7 @@ def test_states_keep_their_type(read, written, states):
 def test_columns_that_are_no_sensors(read):
     rows = "".join(f"{n},{45000 + n / 9},05.03.2024,,{n / 3},{'ERR' if n == 9 else n % 3}\n" for n in range(30))
     table = read("id,Time,day,spare,sweep,faulty\n" + rows)
-    clock, text = "a counter or clock", "not numeric, such as '05.03.2024'"
+    clock, text = "a counter or clock", "a date or time"
     assert [why_not_sensor(table, place) for place in range(6)] == [clock, clock, text, "empty", clock, None]
 
 
@@ -178,8 +218,8 @@ def test_random_tables_come_back_cell_for_cell(tmp_path, seed):
         writer.writerow(["a", "note", "b"])
         for (a, b), note in zip(numbers.tolist(), notes, strict=True):
             writer.writerows([[]] * rng.integers(2) + [[a, note, b]])
-    table = Table(tmp_path / "t.csv", Options(separator="|" if seed % 4 == 3 else None))
-    assert (table.readings([0, 2]) == numbers).all() and table.text(1).tolist() == notes
+    table = Table((tmp_path / "t.csv").read_bytes(), Options())
+    assert (table.readings([0, 2]).to_numpy() == numbers).all() and table.text(1).to_pylist() == notes
 
 
 def test_damaged_tables_are_read_or_refused(read):
@@ -217,7 +257,6 @@ def test_falling_clocks_truth_values_and_mostly_faulty_columns(read):
         ("a\n1\n\n3\n\n", [2, 3, 4]),
     ],
 )
-def test_empty_rows_can_be_kept(tmp_path, content, lines):
-    (tmp_path / "t.csv").write_text(content)
-    table = Table(tmp_path / "t.csv", Options(separator=","), keep_empty=True)
+def test_empty_rows_can_be_kept(content, lines):
+    table = Table(content.encode(), Options(separator=","), keep_empty=True)
     assert table.lines.tolist() == lines and len(table.numbers(0)) == len(lines)
