@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -20,12 +21,28 @@ SIGNATURE = 13  # Characters that all exported files of one kind begin with.
 
 
 def export(design: Result, folder: str | os.PathLike[str] = ".", *, name: str = "design") -> list[Path]:
-    """Write a deterministic design as NAME.h and NAME_*.csv into `folder`, and return the paths."""
+    """Write a design as a C header for the devices, and as CSV tables of the same rules.
+
+    Args:
+        design: any single design whose quantizers are deterministic.
+        folder: is made if need be. An earlier export in it is replaced, but no other file.
+        name: of the files, and the prefix of all identifiers in C.
+
+    Returns:
+        The paths of the header and of the tables.
+
+    Example:
+        >>> design = ib.LearnedIB(["dry", "wet"] * 50, [20, 80] * 50).run()
+        >>> [path.name for path in ib.export(design, "firmware", name="soil")]
+        ['soil.h', 'soil_thresholds.csv', 'soil_weights.csv']
+    """
     if not (isinstance(name, str) and IDENTIFIER.fullmatch(name)):
         raise ValueError(f"name must be a letter followed by letters, digits and underscores, not {name!r}")
     rules = Rules.of(design)
     texts = {f"{name}.h": header_text(rules, name), f"{name}_thresholds.csv": csv_text(_cells(rules))}
-    if rules.receiver is not None:
+    if rules.receiver is not None and rules.receiver.is_learnt:
+        texts[f"{name}_weights.csv"] = csv_text(_weights(rules, rules.receiver))
+    elif rules.receiver is not None:
         texts[f"{name}_log_likelihoods.csv"] = csv_text(_log_likelihoods(rules, rules.receiver))
     elif rules.points is not None:
         header = ["index", *(f"value_{axis}" for axis in range(rules.points.shape[1]))]
@@ -52,12 +69,26 @@ def _refuse_foreign(path: Path, text: str) -> None:
 
 
 def _cells(rules: Rules) -> Iterator[list[object]]:
-    is_complex = rules.is_complex
-    yield ["sensor", "bits", "from", "below", *["imaginary_from", "imaginary_below"] * is_complex, "index"]
+    is_complex, has_words = rules.is_complex, any(encoder.categories for encoder in rules.encoders)
+    yield [
+        "sensor",
+        "bits",
+        "from",
+        "below",
+        *["imaginary_from", "imaginary_below"] * is_complex,
+        "index",
+        *["category"] * has_words,
+    ]
     for encoder in rules.encoders:
+        if encoder.categories:
+            labels = encoder.labels[encoder.real.searchsorted(range(len(encoder.categories)), "right")].tolist()
+            yield from (
+                [encoder.name, encoder.bits, None, None, *each] for each in zip(labels, encoder.categories, strict=True)
+            )
+            continue
         cells = itertools.product(_intervals(encoder.real), _intervals(encoder.imaginary))
         for (real, imaginary), label in zip(cells, encoder.labels.tolist(), strict=True):
-            yield [encoder.name, encoder.bits, *real, *imaginary * is_complex, label]
+            yield [encoder.name, encoder.bits, *real, *imaginary * is_complex, label, *[None] * has_words]
 
 
 def _intervals(thresholds: Floats) -> Iterator[tuple[float | None, float | None]]:
@@ -66,9 +97,29 @@ def _intervals(thresholds: Floats) -> Iterator[tuple[float | None, float | None]
 
 
 def _log_likelihoods(rules: Rules, receiver: Receiver) -> Iterator[list[object]]:
-    yield ["sensor", "index", "state", "log2_probability"]
-    for state, value in zip(receiver.states, receiver.log_prior.tolist(), strict=True):
-        yield [None, None, state, value]
-    for encoder, table in zip(rules.encoders, receiver.log_likelihoods, strict=True):
-        for index, row in enumerate(table.tolist()):
-            yield from ([encoder.name, index, *entry] for entry in zip(receiver.states, row, strict=True))
+    wanted = None if receiver.wanted is None else receiver.wanted.tolist()
+    states = (
+        [[name] for name in receiver.states]
+        if wanted is None
+        else [[receiver.states[x], w] for w, x in enumerate(wanted)]
+    )
+    yield ["sensor", "index", "state", *["hidden_state"] * (wanted is not None), "log2_probability"]
+    for sensor, index, row in _rows(rules, receiver):
+        if index != -1:
+            yield from ([sensor, index, *state, value / math.log(2)] for state, value in zip(states, row, strict=True))
+
+
+def _weights(rules: Rules, receiver: Receiver) -> Iterator[list[object]]:
+    columns: list[list[object]] = [[None, state] for state in receiver.states]
+    columns += [[unit, None] for unit in range(receiver.outputs.shape[1])]
+    yield ["sensor", "index", "unit", "state", "weight"]
+    for sensor, index, row in _rows(rules, receiver):
+        yield from ([sensor, index, *column, value] for column, value in zip(columns, row, strict=True))
+    for state, row in zip(receiver.states, receiver.outputs.tolist(), strict=True):
+        yield from ([None, None, unit, state, value] for unit, value in enumerate(row))
+
+
+def _rows(rules: Rules, receiver: Receiver) -> Iterator[tuple[str | None, int | None, list[float]]]:
+    yield None, None, receiver.biases.tolist()
+    for encoder, table in zip(rules.encoders, receiver.tables, strict=True):
+        yield from ((encoder.name, index, row) for index, row in enumerate(table.tolist(), -1))

@@ -1,7 +1,6 @@
 """What the devices of a design need to know, whatever its kind."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,45 +8,92 @@ from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.scenarios.core.results import Result
+from ibnumba.scenarios.measured.design import LearnedDesign
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.source import StateName, real_coordinates, state_names
-from ibnumba.scenarios.networks.design import NetworkDesign
+from ibnumba.scenarios.receivers.bayes import BayesReceiver
+from ibnumba.scenarios.receivers.columns import Categories, listed
+from ibnumba.scenarios.receivers.deployment import Deployable
+
+EXACT_IN_FLOAT = 2**24  # Up to here, 32 bits of floating point hold every integer.
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """Cells between thresholds on the real and the imaginary part, which runs fastest through `labels`."""
+    """Cells between thresholds on the real and the imaginary part, which runs fastest through `labels`.
+
+    Attributes:
+        bits: of a fixed-length code.
+        sends: whether its index is part of the payload. Not so that of an estimator, or of the receiver's own reading.
+        categories: words whose places are its readings, if it has any.
+    """
 
     name: str
     levels: int
     real: Floats
     imaginary: Floats
     labels: Ints
+    bits: int
+    sends: bool = True
+    categories: Categories = None
 
     @classmethod
-    def of(cls, name: str, quantizer: Quantizer) -> Self:
+    def of(cls, name: str, quantizer: Quantizer, sends: bool = True) -> Self:
         if not quantizer.deterministic:
             raise ValueError(
                 f"the quantizer of sensor {name!r} is random, and rounding it would change its rate and relevance; "
                 "design with deterministic=True"
             )
+        levels, bits = quantizer.levels, (quantizer.levels - 1).bit_length()
         if quantizer.edges is not None and quantizer.edges.ndim == 2:
-            return cls(name, quantizer.levels, quantizer.edges[0], quantizer.edges[1], quantizer.labels)
-        return cls(name, quantizer.levels, quantizer.thresholds, np.empty(0), quantizer.cell_labels)
+            return cls(name, levels, quantizer.edges[0], quantizer.edges[1], quantizer.labels, bits, sends)
+        return cls(name, levels, quantizer.thresholds, np.empty(0), quantizer.cell_labels, bits, sends)
 
     @property
-    def bits(self) -> int:
-        """Of a fixed-length code."""
-        return (self.levels - 1).bit_length()
+    def is_wide(self) -> bool:
+        """Whether a 32-bit float could round an integer reading across a threshold."""
+        return bool((np.abs(self.real) >= EXACT_IN_FLOAT).any())
 
 
 @dataclass(frozen=True)
 class Receiver:
-    """log2 p(x), and for each sensor log2 p(received symbol | x) as [symbol, state]."""
+    """Sums of `biases` and one row of each encoder's table, whose first row stands for a missing index.
+
+    The first sums are scores in nats. Any others are hidden units, which add to those through `outputs` [score, unit]
+    where they are above 0. Each score belongs to a state, or to a hidden state whose state `wanted` gives.
+
+    Attributes:
+        costs: [state, decision], if the decision is not the most probable state.
+        is_learnt: else the scores are Bayes' rule, and the tables hold logarithms of p(symbol | state).
+    """
 
     states: tuple[StateName, ...]
-    log_prior: Floats
-    log_likelihoods: list[Floats]
+    biases: Floats
+    tables: list[Floats]
+    outputs: Floats
+    wanted: Ints | None = None
+    costs: Floats | None = None
+    is_learnt: bool = False
+
+    @classmethod
+    def of(cls, design: Deployable) -> Self:
+        own = design._receiver
+        if isinstance(design, LearnedDesign):
+            tables = np.split(design.table, (own.starts + np.arange(len(own.starts)))[1:-1])
+            return cls(state_names(own.target), design.biases, tables, design.outputs, None, design.costs, True)
+        assert isinstance(own, BayesReceiver)
+        tables = [np.vstack([np.zeros(len(own.log_prior)), table]) for table in np.split(own.logs, own.starts[1:-1])]
+        return cls(state_names(own.target), own.log_prior, tables, np.empty((len(own.log_prior), 0)), own.wanted)
+
+    @property
+    def leanings(self) -> Floats | None:
+        """What to add to the scores so that the highest is the decision; None if that takes the posterior."""
+        if self.wanted is not None or self.costs is None:
+            return None if self.wanted is not None else np.zeros(len(self.states))
+        regrets = self.costs - self.costs.diagonal()[:, None]
+        stakes = regrets.max(axis=1)
+        is_by_state = stakes.min() > 0 and np.array_equal(regrets, stakes[:, None] * (1 - np.eye(len(stakes))))
+        return np.log(stakes) if is_by_state else None
 
 
 @dataclass(frozen=True)
@@ -60,17 +106,13 @@ class Rules:
 
     @classmethod
     def of(cls, design: Any) -> Self:
-        if isinstance(design, NetworkDesign):
-            network, bayes = design.network, design._receiver
-            tables = np.split(bayes.logs / math.log(2), bayes.starts[1:-1])
-            receiver = Receiver(state_names(network.source), bayes.log_prior / math.log(2), tables)
-            encoders = list(map(Encoder.of, network.names, design.quantizers))
-            return cls(encoders, receiver, _as_vectors(network.source.points))
+        if isinstance(design, Deployable):
+            return cls(_network_encoders(design), Receiver.of(design), _as_vectors(design._receiver.target.points))
         roles = [role for role in ("quantizer", "encoder", "estimator") if hasattr(design, role)]
         if not (isinstance(design, Result) and roles):
             hint = "; in Python, export one of its designs" if hasattr(design, "designs") else ""
             raise ValueError(f"export needs a single design, not a {type(design).__name__}{hint}")
-        encoders = [Encoder.of(role, getattr(design, role)) for role in roles]
+        encoders = [Encoder.of(role, getattr(design, role), role != "estimator") for role in roles]
         return cls(encoders, None, _as_vectors(getattr(design, "codebook", None)))
 
     @property
@@ -79,17 +121,41 @@ class Rules:
 
     @property
     def total_bits(self) -> int:
-        """Outside a network only the first encoder sends; a second one guesses its index."""
-        return sum(encoder.bits for encoder in (self.encoders if self.receiver else self.encoders[:1]))
+        return sum(encoder.bits for encoder in self.encoders if encoder.sends)
 
     @property
     def cost(self) -> str:
-        low, high = min(each.bits for each in self.encoders), max(each.bits for each in self.encoders)
-        each = f"{low}" if low == high else f"{low} to {high}"
+        sizes = [each.bits for each in self.encoders if each.sends and each.bits] or [0]
+        each = f"{sizes[0]}" if min(sizes) == max(sizes) else f"{min(sizes)} to {max(sizes)}"
         return (
             f"Each reading is sent as a plain index of {each} bit(s), {self.total_bits} for all sensors together. "
             "No entropy coder or Wyner-Ziv coder is implied, so a design's rates may be lower than this."
         )
+
+    @property
+    def advice(self) -> str | None:
+        """For thresholds that lie too close together, or too far out, for a processor whose double has 32 bits."""
+        names = [
+            each.name
+            for each in self.encoders
+            if each.is_wide or (np.diff(each.real) < 256 / EXACT_IN_FLOAT * np.abs(each.real[1:])).any()
+        ]
+        advice = (
+            "Where double has 32 bits, as on an AVR, it would round the readings of {}; hand them over as integers."
+        )
+        return advice.format(listed(names)) if names else None
+
+
+def _network_encoders(design: Deployable) -> list[Encoder]:
+    """One for each column of readings. Those beyond the design's quantizers are the receiver's own."""
+    encoders = [
+        Encoder.of(str(m) if name is None else name, quantizer, m < len(design.quantizers))
+        for m, (name, quantizer) in enumerate(zip(design._names, design._lookups, strict=True))
+    ]
+    if isinstance(design, LearnedDesign):
+        parts = zip(encoders, design.bits.tolist(), design.categories, strict=True)
+        return [replace(encoder, bits=bits, categories=categories) for encoder, bits, categories in parts]
+    return encoders
 
 
 def _as_vectors(points: NDArray[Any] | None) -> Floats | None:

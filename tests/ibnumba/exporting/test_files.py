@@ -23,8 +23,13 @@ int main(void)
         printf("%d ", indices[sensor] = unit_encode(sensor, READING));
 #ifdef UNIT_STATES
         if (sensor < UNIT_SENSORS - 1) continue;
+        uint8_t bytes[UNIT_MAX_BYTES];
+        int length = unit_pack(indices, bytes);
+        for (int m = 0; m < SENDERS; m++) indices[m] = 0;
+        unit_unpack(bytes, length, indices);
         double posterior[UNIT_STATES];
         printf("%d ", unit_fuse(indices, posterior));
+        printf("%d ", unit_decide(indices));
         for (int state = 0; state < UNIT_STATES; state++) printf("%.17g ", posterior[state]);
 #endif
     }
@@ -39,7 +44,7 @@ def run_in_c(tmp_path):
             pytest.skip(f"needs {compiler[0]}")
         ib.export(design, tmp_path, name="unit")
         (tmp_path / "main.c").write_text(program)
-        flags = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+        flags = ["-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Werror"]
         subprocess.run([*compiler, *flags, "main.c", "-o", "main"], cwd=tmp_path, check=True)
         return subprocess.run([tmp_path / "main"], input=text.encode(), capture_output=True, check=True).stdout.decode()
 
@@ -48,6 +53,7 @@ def run_in_c(tmp_path):
 
 def table_from_c(run_in_c, design, readings, **options):
     program = PROGRAM.replace("READING", "real, imag" if np.iscomplexobj(readings) else "real")
+    program = program.replace("SENDERS", str(len(getattr(design, "quantizers", ()))))
     text = " ".join(f"{value.real!r} {value.imag!r}" for value in readings.ravel().tolist())
     return np.array(run_in_c(design, program, text, **options).split(), float).reshape(len(readings), -1)
 
@@ -56,8 +62,13 @@ def assert_same_in_c(run_in_c, design, readings, **options):
     table, indices = table_from_c(run_in_c, design, readings, **options), design.encode(readings)
     sensors, posteriors = indices.shape[1], design.fuse(indices)
     assert (table[:, :sensors] == indices).all()
-    np.testing.assert_allclose(table[:, sensors + 1 :], posteriors, rtol=1e-10, atol=1e-290)
+    np.testing.assert_allclose(table[:, sensors + 2 :], posteriors, rtol=1e-10, atol=1e-290)
     np.testing.assert_allclose(posteriors[range(len(table)), table[:, sensors].astype(int)], posteriors.max(axis=1))
+    costs = getattr(design, "costs", None)
+    risks = 1 - posteriors if costs is None else posteriors @ costs
+    np.testing.assert_allclose(
+        risks[range(len(table)), table[:, sensors + 1].astype(int)], risks.min(axis=1), atol=1e-5
+    )
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +108,69 @@ def test_complex_readings_bare_tables_and_links(run_in_c):
     quantizers = [ib.Quantizer.from_labels(rng.integers(0, 3, 36)), ib.Quantizer.from_labels([0, 1, 1, 0])]
     readings = np.column_stack([rng.normal(size=(300, 2)) @ [1, 1j], rng.integers(0, 4, 300)])
     assert_same_in_c(run_in_c, ib.Network(source, sensors).evaluate(quantizers), readings)
+
+
+def test_hidden_states_and_the_receivers_own_reading(run_in_c, tmp_path):
+    source = ib.Source.ask(4)
+    channel = ib.Channel.awgn(source, 6, bins=8)
+    network = ib.Network(source, [ib.Sensor(channel, 3)] * 2, target=[0, 1, 1, 0], side=channel)
+    design = network.evaluate([ib.Quantizer.from_labels([0, 0, 1, 1, 1, 2, 2, 2])] * 2)
+    assert_same_in_c(run_in_c, design, np.random.default_rng(0).normal(size=(200, 3)))
+    assert "#define UNIT_TOTAL_BITS 4" in (tmp_path / "unit.h").read_text()
+    assert pd.read_csv(tmp_path / "unit_log_likelihoods.csv")["state"][:4].tolist() == [0, 1, 1, 0]
+
+
+@pytest.fixture(scope="module")
+def rows():
+    rng = np.random.default_rng(0)
+    readings = rng.normal(size=(900, 4))
+    states = (readings[:, 0] * readings[:, 1] > 0).astype(int) + (readings[:, 2] > 0.5)
+    readings[(states == 2) & (rng.random(900) < 0.5), 3] = np.nan
+    readings[rng.random(900) < 0.05, 0] = np.nan
+    return states, readings
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"receiver": "neural", "levels": [4, 3, 2, 2]},
+        {"receiver": "additive", "total_bits": 5, "cost": [[0, 1, 1], [4, 0, 4], [9, 9, 0]]},
+        {"receiver": "additive", "cost": [[0, 1, 5], [1, 0, 1], [9, 1, 0]]},
+    ],
+)
+def test_a_learnt_receiver_agrees_with_python(run_in_c, rows, options):
+    assert_same_in_c(run_in_c, ib.LearnedIB(*rows, effort=0.2, **options).run(), rows[1])
+
+
+def test_the_weights_table_alone_reproduces_a_learnt_receiver(rows, tmp_path):
+    design = ib.LearnedIB(*rows, receiver="neural", effort=0.2).run()
+    weights, indices = pd.read_csv(ib.export(design, tmp_path)[2]), [1, 0, -1, 1]
+    is_output = weights["unit"].notna() & weights["state"].notna()
+    own = weights[
+        ~is_output & (weights["sensor"].isna() | (weights["sensor"].map(dict(enumerate(indices))) == weights["index"]))
+    ]
+    scores, units = (own.groupby(key)["weight"].sum() for key in ("state", "unit"))
+    scores += weights[is_output].pivot(index="state", columns="unit", values="weight") @ units.clip(0)
+    assert (np.exp(scores) / np.exp(scores).sum()).to_numpy() == pytest.approx(design.fuse(indices))
+
+
+def test_words_integers_and_the_estimate(run_in_c):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"door": rng.choice(["op", "open", 'sh"ut'], 600), "count": rng.integers(-50, 50, 600)})
+    design = ib.LearnedIB(frame["count"] + 40.5 * (frame["door"] == "open"), frame, levels=[2, 8], effort=0.2).run()
+    program = r"""#include "unit.h"
+        #include <stdio.h>
+        int main(void) {
+            const char *words[] = {"op", "open", "sh\"ut", "o", "opens"};
+            for (int n = 0; n < 100; n++) {
+                int indices[] = {unit_encode_text_0(words[n % 5]), unit_encode_int_1(n - 50)};
+                printf("%d %d %.17g ", indices[0], indices[1], unit_estimate(indices));
+            }
+        }
+    """
+    table = np.array(run_in_c(design, program).split(), float).reshape(100, 3)
+    indices = design.encode(pd.DataFrame({"door": ["op", "open", 'sh"ut', "o", "opens"] * 20, "count": range(-50, 50)}))
+    assert (table[:, :2] == indices).all() and table[:, 2] == pytest.approx(design.estimate(indices))
 
 
 def test_two_agents_get_their_encoders_and_the_codebook(run_in_c, tmp_path):
