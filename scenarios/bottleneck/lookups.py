@@ -57,12 +57,15 @@ class Refinement:
         """The best tables found. They are no worse than any start that is within the limits."""
         seen = [problem.observation for problem in self.problems]
         atoms = [each.stretches(each.most_atoms) if self.contiguous else each.atoms for each in seen]
-        bins, first = [each.possible for each in seen], STARTS_WORK
+        bins, starts_work = [each.possible for each in seen], STARTS_WORK
         if rough_side is not side or not all(map(np.array_equal, atoms, bins)):
-            starts = [self._raced(starts, atoms, rough_side, budget, first, is_final=False), *starts]
+            starts = [self._raced(starts, atoms, rough_side, budget, starts_work, is_final=False), *starts]
             # Finer bins and more side information move the entropy, so a limit must be filled again.
-            budget, first = Budget(budget.redraws / 8 * (self.capacities is not None), budget.work / 4), budget.work / 4
-        return self._raced(starts, bins, side, budget, first, is_final=True)
+            budget, starts_work = (
+                Budget(budget.redraws / 8 * (self.capacities is not None), budget.work / 4),
+                budget.work / 4,
+            )
+        return self._raced(starts, bins, side, budget, starts_work, is_final=True)
 
     def intervals(self, side: Side) -> Ints:
         """For a single sensor, the best intervals within the limit, of its reading or else of its principal axis."""
@@ -73,9 +76,15 @@ class Refinement:
         return limited_intervals(sensors.joints[0], rules, min(levels, MAX_INTERVALS), ENTROPY_STEPS)[groups]
 
     def _raced(
-        self, starts: Sequence[Tables], groups: list[Ints], side: Side, budget: Budget, first: float, is_final: bool
+        self,
+        starts: Sequence[Tables],
+        groups: list[Ints],
+        side: Side,
+        budget: Budget,
+        starts_work: float,
+        is_final: bool,
     ) -> Tables:
-        """The work of the `first` descents, before any redraw, limits how many of the starts get one."""
+        """`starts_work` limits how many of the starts get a descent."""
         sensors = self._sensors(groups)
         rules = self._rules(sensors, side)
         work = descent_work(sensors, rules)
@@ -99,7 +108,7 @@ class Refinement:
         def cost(runner: int) -> float:
             return -float(worths[runner])
 
-        if len(starts) > (affordable := max(int(first / work), FEWEST_STARTS)):
+        if len(starts) > (affordable := max(int(starts_work / work), FEWEST_STARTS)):
             runners = sorted(advance(runners, 0, rules._replace(rounds=0)), key=cost)[:affordable]
         if not heats or len(runners) > (heats[0].entrants or 0):
             heats.insert(0, Heat(None, 0))

@@ -114,8 +114,9 @@ class Channel(Record):
         return cls._of(AdditiveLaw(means, [Noise("noise", law) for law in laws]), Grid.checked(bins, edges))
 
     @classmethod
-    def _of(cls, law: Law, grid: Grid, prior: Floats | None = None) -> Self:
-        edges = grid.edges_for(law, prior)
+    def _of(cls, law: Law, grid: Grid, edges: Floats | None = None) -> Self:
+        """On the `grid` that the user asked for, which a changed law gets again; or for once on other `edges`."""
+        edges = grid.edges_for(law) if edges is None else edges
         channel = cls(table_of(law, edges), edges=edges)
         channel._set(_origin=(law, grid))
         return channel
@@ -131,16 +132,22 @@ class Channel(Record):
 
     def _fields(self) -> dict[str, Any]:
         """A Gaussian law is saved too. A SciPy law is code, which no file holds."""
-        return super()._fields() | (vars(self._law) if isinstance(self._law, GaussianLaw) else {})
+        if not isinstance(self._law, GaussianLaw):
+            return super()._fields()
+        return super()._fields() | vars(self._law) | {"grid": self._grid.bins if self._grid.edges is None else "edges"}
 
     @classmethod
     def _from_fields(cls, fields: dict[str, Any]) -> Self:
         channel = cls(fields.pop("pmf"), edges=fields.pop("edges"))
         if fields:
-            law = GaussianLaw(**fields)
+            asked = fields.pop("grid", None)
+            law, grid = (
+                GaussianLaw(**fields),
+                Grid(edges=channel.edges) if asked == "edges" else Grid.checked(asked, None),
+            )
             if {np.shape(each) for each in fields.values()} != {(len(channel.pmf), law.means.shape[1])}:
                 raise ValueError("a channel's law does not fit its table")
-            channel._set(_origin=(law, Grid(edges=channel.edges)))
+            channel._set(_origin=(law, grid))
         return channel
 
 

@@ -122,8 +122,11 @@ def _varied(
     count = min(checks.count("classes", classes), len(nodes)) if known else 1
     ranks = np.arange(count) if count == len(nodes) else ((chances.cumsum() - chances / 2) * count).astype(np.int64)
     masses = (np.unique(ranks)[:, None] == ranks) * chances
-    if sensors * math.log2(len(masses)) > math.log2(checks.MAX_TABLE_ENTRIES) / 2:
-        raise checks.TooLarge(f"classes gives {len(masses)}^{sensors} conditions, over the limit of 11,585; use fewer")
+    if 2 * sensors * math.log2(len(masses)) > math.log2(checks.MAX_TABLE_ENTRIES / network.source.states):
+        most = math.isqrt(checks.MAX_TABLE_ENTRIES // network.source.states)
+        raise checks.TooLarge(
+            f"classes gives {len(masses)}^{sensors} conditions, over the limit of {most:,}; use fewer"
+        )
     combinations = np.array(list(itertools.product(range(len(masses)), repeat=sensors)))
     # Each class lists its own nodes first, so that the mixtures stay short.
     places = np.argsort(masses == 0, axis=1, kind="stable")[:, : np.count_nonzero(masses, axis=1).max()]
@@ -151,9 +154,8 @@ def _conditioned(network: Network, chances: Floats, changes: Sequence[Change], s
         key = (sensor.channel, *(np.asarray(each).tobytes() for each in change))
         if key not in channels:
             # Only the conditions' chances narrow the range: a rare symbol must still be told from the others.
-            channels[key] = Channel._of(
-                _changed(law, change, len(chances)), sensor.channel._grid, np.resize(chances, len(old))
-            )
+            changed, grid = _changed(law, change, len(chances)), sensor.channel._grid
+            channels[key] = Channel._of(changed, grid, grid.edges_for(changed, np.resize(chances, len(old))))
         sensors.append(replace(sensor, channel=channels[key]))
     side = network.side and Channel(network.side.pmf[old], edges=network.side.edges)
     if seen is not None:

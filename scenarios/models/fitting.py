@@ -5,7 +5,6 @@ import numpy as np
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.models.channel import Channel
-from ibnumba.scenarios.models.grids import Grid
 from ibnumba.scenarios.models.quantizer import Quantizer
 
 
@@ -27,7 +26,7 @@ def _own_bins(name: str, quantizer: Quantizer, bins: int, edges: Floats | None) 
         if own.ndim != edges.ndim:
             raise ValueError(f"one of {name} and its channel takes real readings and the other complex ones")
         places = [
-            axis.searchsorted(_middles(grid), "right") for axis, grid in zip(*np.atleast_2d(own, edges), strict=True)
+            axis.searchsorted(bin_middles(grid), "right") for axis, grid in zip(*np.atleast_2d(own, edges), strict=True)
         ]
         return np.asarray(
             places[0] if own.ndim == 1 else np.add.outer(places[0] * (own.shape[1] + 1), places[1])
@@ -44,7 +43,7 @@ def _own_bins(name: str, quantizer: Quantizer, bins: int, edges: Floats | None) 
     return own.searchsorted(np.arange(bins), "right")
 
 
-def _middles(edges: Floats) -> Floats:
+def bin_middles(edges: Floats) -> Floats:
     """A reading in each bin. An unbounded one is taken just beyond its edge, where most of its probability is."""
     if len(edges) == 0:
         return np.zeros(1)
@@ -67,4 +66,4 @@ def channel_for(quantizer: Quantizer, channel: Channel) -> Channel:
     ]
     if not any(map(len, strays)):
         return channel
-    return Channel._of(law, Grid(edges=np.union1d(edges, strays[0]) if own.ndim == 1 else own))
+    return Channel._of(law, channel._grid, np.union1d(edges, strays[0]) if own.ndim == 1 else own)

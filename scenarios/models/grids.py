@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ibnumba.kernels.arrays import Floats
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.models.bins import midpoints
-from ibnumba.scenarios.models.laws import AdditiveLaw, Extent, Law, parts_of
+from ibnumba.scenarios.models.laws import AdditiveLaw, Law, parts_of
 
 FEWEST_BINS = 64
 MOST_ENTRIES = 2**23  # Of a table whose bins follow the noise.
@@ -40,7 +40,7 @@ class Grid(NamedTuple):
                 raise ValueError("edges must be one list; only complex readings take two rows, one for each part")
             return self.edges if parts == 1 else np.broadcast_to(self.edges, (2, self.edges.shape[-1])).copy()
         extents, most = law.extents(prior), min(int((MOST_ENTRIES / len(law.means)) ** (1 / parts)), MOST_BINS)
-        if self.bins is None and (between := _between_values(law, extents, most)) is not None:
+        if self.bins is None and (between := _between_values(law, most)) is not None:
             return between if parts == 1 else np.stack([between] * 2)
         bins, widths = (
             self.bins or FEWEST_BINS,
@@ -69,16 +69,16 @@ def _fine_width(law: Law, sigma: float, widest: float) -> float:
     return gap / (2 * math.ceil(gap / min(max(width, gap / BINS_A_GAP[len(parts)]), widest) / 2 - 1e-9))
 
 
-def _between_values(law: Law, extents: list[Extent], most: int) -> Floats | None:
+def _between_values(law: Law, most: int) -> Floats | None:
     """With discrete noise, an edge between each two readings that can occur, unless they are too many."""
-    if not (isinstance(law, AdditiveLaw) and all(noise.is_discrete for noise in law.noises)):
+    if not (isinstance(law, AdditiveLaw) and all(each.is_discrete and np.ptp(each.span) < most for each in law.noises)):
         return None
-    values = np.unique(np.concatenate([noise.values(*noise.extent[:2]) for noise in law.noises]))
-    means = np.unique(parts_of(law.means))
+    listed = [each.values(*each.span) for each in law.noises]
+    likely = np.concatenate(
+        [own[(own >= each.span[0]) & (own <= each.span[1])] for own, each in zip(listed, law.noises, strict=True)]
+    )
+    values, means = np.unique(likely), np.unique(parts_of(law.means))
     if len(values) * len(means) > MOST_ENTRIES:
         return None
     readings = np.unique(np.add.outer(means, values).round(9))
-    readings = readings[
-        (readings >= min(each.low for each in extents) - 1e-9) & (readings <= max(each.high for each in extents) + 1e-9)
-    ]
     return midpoints(readings) if len(readings) <= most else None

@@ -120,6 +120,7 @@ class Noise:
             raise ValueError(f"{name} must have single numbers as parameters; for one law in each state, give a list")
         lowest, lower, self.median, upper, highest = checks.finite_array(f"{name}'s quantiles", quantiles[:, 0], ndim=1)
         self.cdf, self.is_discrete = law.cdf, hasattr(law, "pmf") and law.pmf(self.median) > 0
+        self.span = lowest, highest
         # Heavy tails must not take all the bins.
         reach = MARGIN_SIGMAS * (upper - lower) or math.inf
         self.extent = Extent(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ibnumba.kernels.arrays import Floats
 from ibnumba.scenarios.core.curves import Curve, checked_budgets
 from ibnumba.scenarios.core.progress import Progress, track
 from ibnumba.scenarios.models.network import Network
@@ -13,18 +14,23 @@ from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.scenarios.networks.designer import Designer, checked_betas
 
 
-def with_own_capacities(network: Network) -> Network:
-    """The network for a driver that cannot split a shared budget: equal shares, as far as each link can carry one."""
+def check_shared_budget(network: Network) -> None:
+    if network.total_capacity is not None and any(sensor.link is not None for sensor in network.sensors):
+        raise ValueError("total_capacity cannot be shared with a sensor that has a link; drop one of the two")
+
+
+def with_own_capacities(network: Network, weights: Floats | None = None) -> Network:
+    """The network with a shared budget given out equally, or by `weights`, as far as each link can carry its share."""
     if network.total_capacity is None:
         return network
-    if any(sensor.link is not None for sensor in network.sensors):
-        raise ValueError("total_capacity cannot be shared with a sensor that has a link; drop one of the two")
-    limits = np.minimum(network.capacities, np.log2([sensor.levels for sensor in network.sensors])).tolist()
-    share, left = 0.0, network.total_capacity
-    for served, limit in enumerate(sorted(limits)):
-        share = min(limit, left / (len(limits) - served))
-        left -= share
-    sensors = [replace(each, capacity=min(limit, share)) for each, limit in zip(network.sensors, limits, strict=True)]
+    check_shared_budget(network)
+    limits = np.minimum(network.capacities, np.log2([sensor.levels for sensor in network.sensors]))
+    weights = np.ones(len(limits)) if weights is None else weights
+    order, left, shares = (limits / weights).argsort(kind="stable"), network.total_capacity, limits.tolist()
+    for m, unserved in zip(order, weights[order[::-1]].cumsum()[::-1], strict=True):
+        shares[m] = float(min(limits[m], left * weights[m] / unserved))
+        left = max(left - shares[m], 0.0)
+    sensors = (replace(each, capacity=share) for each, share in zip(network.sensors, shares, strict=True))
     return replace(network, sensors=tuple(sensors), total_capacity=None)
 
 

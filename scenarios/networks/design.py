@@ -14,12 +14,11 @@ from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.results import text_table
 from ibnumba.scenarios.models.drawing import draw_quantizers
-from ibnumba.scenarios.models.encoders import Mappings
 from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.sensor import Sensor
-from ibnumba.scenarios.networks.prefix import MAX_EXACT_OUTCOMES, has_at_most
-from ibnumba.scenarios.receivers.bayes import BayesReceiver
+from ibnumba.scenarios.networks.prefix import MAX_EXACT_OUTCOMES, MAX_SCORED_OUTCOMES, has_at_most
+from ibnumba.scenarios.receivers.bayes import BayesReceiver, merged_outcomes
 from ibnumba.scenarios.receivers.modelled import Modelled
 
 if TYPE_CHECKING:
@@ -76,21 +75,21 @@ class NetworkDesign(Modelled):
     loss: str | None = None
 
     def _drawn(self, rows: int, generator: np.random.Generator) -> tuple[Ints, Ints]:
-        (prior, channels), target = self._samplers, self.network.target
-        states = prior.replace(np.zeros((rows, 1), np.int64), generator)
-        received = channels.replace(states.repeat(len(self._names), axis=1), generator)
-        return states[:, 0] if target is None else target[states[:, 0]], received
+        return self._receiver.drawn(rows, generator)
+
+    def _sampled_joints(self, rows: int, rng: checks.Seed) -> Iterator[Floats]:
+        return self._receiver.sampled_joints(rows, np.random.default_rng(checks.seed(rng)))
 
     def _joints(self) -> Iterator[Floats] | None:
-        if self.relevance_bounds[0] < self.relevance_bounds[1] or not has_at_most(
-            MAX_EXACT_OUTCOMES, self.network._symbols
-        ):
+        """Past the limit of exact scores, outcomes that tell the same are merged, as for equal sensors."""
+        bayes, symbols, prior = self._receiver, self.network._symbols, self.network.source.pmf
+        if has_at_most(MAX_SCORED_OUTCOMES, symbols):
+            return bayes.joints()
+        if self.relevance_bounds[0] < self.relevance_bounds[1]:
             return None
-        return self._receiver.joints()
-
-    @functools.cached_property
-    def _samplers(self) -> tuple[Mappings, Mappings]:
-        return Mappings([self.network.source.pmf[None]]), Mappings(self._receiver.tables)
+        if (merged := merged_outcomes(bayes.tables)) is not None:
+            return BayesReceiver(bayes.target, prior, [merged], bayes.wanted).joints()
+        return bayes.joints() if has_at_most(MAX_EXACT_OUTCOMES, symbols) else None
 
     @functools.cached_property
     def _receiver(self) -> BayesReceiver:
@@ -145,7 +144,9 @@ class NetworkDesign(Modelled):
         if self.network.total_capacity is not None:
             lines.append(f"The rates sum to {self.rates.sum():.4f} of a shared {self.network.total_capacity:g} bit.")
         for order, share in self.schedule if len(self.schedule) > 1 else ():
-            lines.append(f"For {share:.1%} of the time, decode in the order {', '.join(names[m] for m in order)}.")
+            lines.append(
+                f"For {100 * share:.3g}% of the time, decode in the order {', '.join(names[m] for m in order)}."
+            )
         if self.max_loss is not None and high - low > self.max_loss:
             lines.append(f"The bounds could not be kept within max_loss = {self.max_loss:g} bit.")
         if not self.converged:

@@ -35,7 +35,8 @@ class MinimumRisk:
         network: with any links, target and side. Only the levels limit what is sent, so no capacity may be lower.
         loss: "error" for the error probability, "squared" for the mean squared error, or cost[target, decision].
         contiguous: one interval of readings for each index.
-        init: one quantizer for each sensor to start from. If they are such tables, the result is no worse.
+        init: one quantizer for each sensor to start from, with thresholds moved to the nearest edges. If they are
+            then such tables, the result is no worse.
         max_loss, effort, rng, progress: as for `JointIB`.
 
     Example:

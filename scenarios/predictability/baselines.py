@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ibnumba.kernels.arrays import Floats
-from ibnumba.scenarios.models.bins import midpoints
 from ibnumba.scenarios.models.channel import Channel
+from ibnumba.scenarios.models.fitting import bin_middles
 from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.source import Source
@@ -60,17 +60,11 @@ def _distributions(channel: Channel, prior: Floats) -> list[tuple[Floats, Floats
     if law is None:
         rows = np.atleast_2d(channel.edges)
         grid = mass.reshape(rows.shape[1] + 1, -1)
-        return [(_centres(row), grid.sum(axis=1 - part)) for part, row in enumerate(rows)]
+        return [(bin_middles(row), grid.sum(axis=1 - part)) for part, row in enumerate(rows)]
     rows = np.array(
         [np.linspace(low, high, min(FINE_BINS, 2**24 // law.means.size + 64)) for low, high, _ in law.extents()]
     )
     weights = prior[:, None] * law.weights
     return [
-        (_centres(row), np.einsum("xk,xka->a", weights, law.part_masses(part, row))) for part, row in enumerate(rows)
+        (bin_middles(row), np.einsum("xk,xka->a", weights, law.part_masses(part, row))) for part, row in enumerate(rows)
     ]
-
-
-def _centres(edges: Floats) -> Floats:
-    if len(edges) < 2:
-        return edges + np.array([-0.5, 0.5]) if len(edges) else np.zeros(1)
-    return midpoints(np.concatenate([[2 * edges[0] - edges[1]], edges, [2 * edges[-1] - edges[-2]]]))

@@ -124,8 +124,10 @@ class Modelled(Deployable):
     def _expected(self, figures: Sequence[Figure], rows: int, rng: checks.Seed) -> list[Estimate]:
         if (joints := self._joints()) is not None:
             return risk.enumerated(figures, joints)
-        rows = checks.count("rows", rows, low=2)
-        return risk.simulated(figures, (self._receiver.fuse(received) for _, received in self._draws(rows, rng, True)))
+        return risk.simulated(figures, self._sampled_joints(checks.count("rows", rows, low=2), rng))
+
+    def _sampled_joints(self, rows: int, rng: checks.Seed) -> Iterator[Floats]:
+        return (self._receiver.fuse(received) for _, received in self._draws(rows, rng, True))
 
     def _draws(self, rows: int, rng: checks.Seed, progress: Progress) -> Iterator[tuple[Ints, Ints]]:
         rows, generator = (

@@ -77,7 +77,8 @@ def risk_figure(loss: str | ArrayLike, target: Source) -> Figure:
 def bits_of(target: Source) -> Ints:
     if target.bits is None:
         raise ValueError(
-            "the source has no bit labels; use a constellation whose order is a power of 2, or Source(bits=...)"
+            "the target has no bit labels; use a constellation whose order is a power of 2, or give Source(bits=...) "
+            "labels that are equal within each target"
         )
     return target.bits
 
@@ -112,6 +113,6 @@ def enumerated(figures: Sequence[Figure], joints: Iterable[Floats]) -> list[Esti
 
 
 def simulated(figures: Sequence[Figure], posteriors: Iterable[Floats]) -> list[Estimate]:
-    """From batches of the posteriors, as [row, target], of rows drawn from the model."""
+    """From batches of p(target, outcome) / q(outcome), as [row, target], for outcomes drawn from any q."""
     values = np.hstack([[figure(batch.T) for figure in figures] for batch in posteriors])
     return [Estimate(row.mean(), float(row.std(ddof=1)) / math.sqrt(len(row))) for row in values]

@@ -13,7 +13,7 @@ from ibnumba.scenarios.core.curves import Curve
 from ibnumba.scenarios.core.progress import Progress
 from ibnumba.scenarios.models.network import MAX_LOSS, Network
 from ibnumba.scenarios.models.quantizer import Quantizer
-from ibnumba.scenarios.networks.budgets import curve_over_totals
+from ibnumba.scenarios.networks.budgets import check_shared_budget, curve_over_totals
 from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.scenarios.networks.designer import Designer, checked_designer
 from ibnumba.scenarios.networks.joint.payload import best_payload
@@ -28,13 +28,14 @@ class JointIB:
     The design's `schedule` meets the capacities. With a `total_capacity`, it also chooses each link's rate.
 
     Args:
-        network: of any size, with any mixture of capacities and links.
+        network: of any size, in which each sensor has a capacity, a link or neither.
         total_bits: a fixed payload for all sensors together. Each gets whole bits of it, up to its own `levels`, and
             one that gets none is silent. The design's network holds the levels that were chosen.
         deterministic: lookup tables, even under capacities, which then bound entropies.
         contiguous: lookup tables with one interval of readings for each index.
         max_loss: the width in bits of `relevance_bounds`, where the outcomes are too many to enumerate.
-        init: one quantizer for each sensor to start from. If they are feasible, the result is no worse.
+        init: one quantizer for each sensor to start from, with thresholds moved to the nearest edges. If they are
+            then feasible, the result is no worse.
         tol: stop when a round of the descent changes the objective by less than this share of it (1e-5).
         max_iterations: the most quasi-Newton steps from one start (2000).
         effort: how much to search, as a multiple of the default. Time grows about in proportion.
@@ -71,6 +72,7 @@ class JointIB:
         options = Options.checked(deterministic, contiguous, effort=effort)
         options = replace(options, settings=replace(options.settings, seed=self._settings.seed))
         self._designer = checked_designer(network, options, Compression.checked("auto", None, max_loss), init)
+        check_shared_budget(network)
         self._total_bits = None if total_bits is None else checks.count("total_bits", total_bits, low=0)
         if total_bits is not None and init is not None:
             raise ValueError("total_bits chooses the levels, which init would fix; drop one of the two")

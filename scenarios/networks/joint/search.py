@@ -1,5 +1,6 @@
 """The search for the best design of any network: greedy designs in some orders, then refinement."""
 
+import functools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -20,11 +21,12 @@ from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.sensor import Sensor
 from ibnumba.scenarios.models.source import Source
 from ibnumba.scenarios.networks import orders
-from ibnumba.scenarios.networks.budgets import one_by_one, without_capacities
+from ibnumba.scenarios.networks.budgets import without_capacities
 from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.scenarios.networks.designer import Designer
 from ibnumba.scenarios.networks.joint.candidates import Candidate, descended, feasible, redesigned
 from ibnumba.scenarios.networks.joint.schedule import schedule_within
+from ibnumba.scenarios.networks.joint.shares import with_good_shares
 from ibnumba.scenarios.networks.prefix import Prefix
 from ibnumba.scenarios.networks.refinement import is_refined_whole, refined
 from ibnumba.scenarios.networks.region import has_few_subsets, subset_capacities
@@ -66,7 +68,9 @@ class JointSearch:
         )
         for _ in range(BISECTIONS if descends else 2 * BISECTIONS):  # Greedy design on a bisected budget.
             total = math.sqrt(low * high)
-            designer = replace(one_by_one(self.designer, replace(network, total_capacity=total)), init=None)
+            designer = with_good_shares(
+                replace(self.designer, network=replace(network, total_capacity=total), init=None)
+            )
             found = orders.in_sorted_orders(designer, False)[0]
             if found.relevance >= relevance:
                 high, best = total, _as_joint(report("joint", self.designer, found))
@@ -94,12 +98,16 @@ class JointSearch:
         design = report("joint", designer, max(final, starts[0], key=lambda each: each.relevance))
         return replace(design, history=np.array([starts[0].relevance, design.relevance]))
 
+    @functools.cached_property
+    def _greedy(self) -> Designer:
+        return with_good_shares(self.designer)
+
     def _sorted_designs(self) -> list[Prefix]:
-        return orders.in_sorted_orders(one_by_one(self.designer, self.designer.network), self.progress)
+        return orders.in_sorted_orders(self._greedy, self.progress)
 
     def _greedy_designs(self) -> list[Prefix]:
         """Best first. The order is searched for unless a descent will smooth it away."""
-        designer, found = one_by_one(self.designer, self.designer.network), self._sorted_designs()
+        designer, found = self._greedy, self._sorted_designs()
         if self._shares_time and has_smooth_design(found[0]) and not designer.options.deterministic:
             return found
         return [orders.best_order(designer, found[0], self.progress, MAX_ORDERS * self.settings.effort), *found]

@@ -119,3 +119,11 @@ def test_conditions_compose_also_after_saving(tmp_path):
 def test_mistakes_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(ask_network([8, 8], None))
+
+
+def test_saving_and_scoring_leave_default_bins_free_to_follow_a_condition(tmp_path):
+    network = ask_network([15] * 2, None, bins=None)
+    ib.GreedyIB(network).run().save(tmp_path / "d.json")
+    copies = ib.load(tmp_path / "d.json").network, network.evaluate(network.uniform_quantizers()).network
+    edges = [each.with_interferer(ib.Source.ask(2), 3).sensors[0].channel.edges.tolist() for each in (network, *copies)]
+    assert edges[0] == edges[1] == edges[2]

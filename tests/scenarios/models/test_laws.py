@@ -174,3 +174,8 @@ def test_plots_take_a_label_and_line_options():
     assert (line.get_label(), line.get_linestyle(), line.get_color()) == ("greedy", "--", "red")
     with pytest.raises(ValueError, match="options of a Matplotlib line"):
         curve.plot(Figure().subplots(), colour="red")
+
+
+def test_the_long_tail_of_discrete_noise_keeps_its_own_bins():
+    source = ib.Source([0.5, 0.5], points=[0, 0.5])
+    assert ib.Network(source, [ib.Sensor(ib.Channel.additive(source, stats.nbinom(0.3, 0.1)), 2)]).ceiling()[0] > 0.9999

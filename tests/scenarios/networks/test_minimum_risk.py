@@ -48,11 +48,18 @@ def test_a_tiny_error_rate_keeps_its_digits(snr_db):
     assert design.risk("error").standard_error == 0
 
 
-def test_beyond_enumeration_the_risk_is_simulated():
-    design = ask_network([-12] * 41, None, 2, 2).evaluate([ib.Quantizer.from_thresholds([0])] * 41)
+@pytest.mark.parametrize("snr_db", [-12, 3])
+def test_many_equal_sensors_have_an_exact_risk(snr_db):
+    design = ask_network([snr_db] * 41, None, 2, 2).evaluate([ib.Quantizer.from_thresholds([0])] * 41)
+    assert design.risk() == pytest.approx(binom.sf(20, 41, norm.sf(10 ** (snr_db / 20))), rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("snr_db", [-12, 0, 3])
+def test_beyond_enumeration_even_a_rare_error_is_simulated(snr_db):
+    design = ask_network(snr_db + np.arange(41) * 1e-4, None, 2, 2).evaluate([ib.Quantizer.from_thresholds([0])] * 41)
     risk = design.risk("error", rows=50_000)
-    assert 0 < risk.standard_error < 1e-3
-    assert risk == pytest.approx(binom.sf(20, 41, norm.sf(10**-0.6)), abs=4 * risk.standard_error)
+    assert 0 < risk.standard_error < 0.05 * risk
+    assert abs(risk - binom.sf(20, 41, norm.sf(10 ** ((snr_db + 0.002) / 20)))) < 4 * risk.standard_error
 
 
 def test_many_sensors_and_complex_points():

@@ -139,3 +139,18 @@ for network in (network_of("ask", 4, 64, [4, 6, 8], 4, 0.6), network_of("qam", 1
         for each in environments
     )
     assert one.stdout == two.stdout != b""
+
+
+@pytest.mark.parametrize(("levels", "weak", "options"), [(8, 6, {}), (4, 5, {"contiguous": True}), (4, 20, {})])
+def test_a_shared_budget_goes_to_the_strong_sensor_at_any_size(levels, weak, options):
+    crowd, alone = (ask_network([20] + [-5] * count, None, levels, order=8) for count in (weak, 0))
+    found, floor = (ib.JointIB(replace(each, total_capacity=1.5), **options).run() for each in (crowd, alone))
+    assert found.relevance >= floor.relevance - 0.005
+    assert found.rates.sum() <= 1.5 + 1e-9
+
+
+def test_beyond_time_sharing_the_shares_follow_the_slopes():
+    small, large = (
+        replace(ask_network([12, 10, 8, 6, 4, 2], None, levels, 8), total_capacity=3.5) for levels in (8, 16)
+    )
+    assert ib.JointIB(large).run().relevance >= ib.JointIB(small).run().relevance - 0.005
