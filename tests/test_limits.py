@@ -42,7 +42,7 @@ REQUESTS = {
     "ib.Source.qam(4**13)": "1,048,576",
     "ib.Channel.awgn(source, 8, bins=10**8)": "134,217,728",
     "ib.ScalarIB(huge(4, 1000), 10**6).run(rate=1)": "134,217,728",
-    "ib.RateDistortion(huge(20_000), huge(20_000, 2))": "134,217,728",
+    "ib.RateDistortion(huge(2, 10_000), huge(2, 10_000))": "134,217,728",
     "ib.ScalarIB(huge(4, 10**5), 10**4).run()": "2,048",
     "ib.Network(source, [sensor] * 100_001)": "100,000",
     "ib.GreedyIB(network(16), side_info='exact')": "1,073,741,824",

@@ -55,6 +55,12 @@ def clustering(scale: int) -> None:
     ib.ScalarIB(values, 8, max_iterations=1).run()
 
 
+def one_table(scale: int) -> None:
+    states, bins = 4 + _root(scale, 3), 64 * scale
+    table = np.random.default_rng(0).dirichlet(np.ones(states * bins)).reshape(states, bins)
+    ib.ScalarIB(table, 8, max_iterations=20, effort=0.01).bound(rate=1)
+
+
 def predictability(scale: int) -> None:
     rng = np.random.default_rng(0)
     ib.PCQ(ib.AgentPair.gaussian(snr1_db=30, snr2_db=20), 4 * _root(scale, 2), progress=False).run(weight=0.1)
@@ -78,4 +84,14 @@ def measured(scale: int) -> None:
         design.simulate(rows)
 
 
-WORKLOADS = [channels, solver, side_information, printed_solver, beyond_greedy, clustering, predictability, measured]
+WORKLOADS = [
+    channels,
+    solver,
+    side_information,
+    printed_solver,
+    beyond_greedy,
+    clustering,
+    one_table,
+    predictability,
+    measured,
+]

@@ -27,8 +27,11 @@ def rows_of(outcome: Any) -> list[Row]:
     if isinstance(outcome, ib.Orders):
         return [{"order": cell_of(order), "relevance": relevance} for order, relevance in outcome]
     if isinstance(outcome, ib.Curve):
-        budgets = outcome.budgets.tolist()
-        return [{"budget": budget} | _figures(design) for budget, design in zip(budgets, outcome.designs, strict=True)]
+        columns = {"budget": outcome.budgets} | ({} if outcome.bounds is None else {"bound": outcome.bounds})
+        return [
+            {name: values.item(i) for name, values in columns.items()} | _figures(design)
+            for i, design in enumerate(outcome.designs)
+        ]
     if isinstance(outcome, Result):
         return [_figures(design) for design in getattr(outcome, "designs", [outcome])]
     raise ValueError(f"a point must return a result, a number, a dict or a list of them, not {outcome!r:.60}")

@@ -5,18 +5,17 @@ import logging
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import loky
 import scipy.linalg  # noqa: F401 (it brings a BLAS of its own, which must be loaded to be limited)
-from threadpoolctl import ThreadpoolController
 
 from ibnumba.kernels.jit import threads_allowed
+from ibnumba.scenarios.core.blas import one_blas_thread
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 
@@ -88,49 +87,12 @@ def _end_with(lifeline: Any) -> None:
     os._exit(1)
 
 
-class _SharedLimit:
-    """Most BLAS have one limit for the whole process, so only the last thread to leave may lift it.
-
-    A thread of its own sets and lifts it, since threadpoolctl lets no thread undo what another did.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._holders, self._held = threading.Lock(), 0, ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._holders:
-                keeper = self._held.enter_context(ThreadPoolExecutor(1))
-                limit = keeper.submit(_one_blas_thread).result()
-                self._held.callback(keeper.submit, limit.restore_original_limits)
-            self._holders += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._holders -= 1
-            if not self._holders:
-                self._held.close()
-
-
-_shared_limit = _SharedLimit()
-
-
 @contextmanager
 def one_core() -> Iterator[None]:
     """Keep this thread's kernels, and the whole process's BLAS, to one thread."""
     token = threads_allowed.set(False)
     try:
-        with _shared_limit, _one_blas_thread():  # The second is for a BLAS whose limit is each thread's own.
+        with one_blas_thread():
             yield
     finally:
         threads_allowed.reset(token)
-
-
-def _one_blas_thread() -> Any:
-    return _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
-
-
-@functools.lru_cache(maxsize=1)
-def _thread_pools(modules_loaded: int) -> Any:
-    """Finding them takes as long as a small point does, and only an import can add one."""
-    return ThreadpoolController()

@@ -66,6 +66,8 @@ class Observation:
     def posterior(self) -> Floats:
         """p(x|y) as [x, y]; the prior for an impossible y."""
         possible = self.mass > 1e-290
+        if possible.all():
+            return self.joint / self.mass
         return np.where(possible, self.joint / np.where(possible, self.mass, 1), self.prior[:, None])
 
     @functools.cached_property
@@ -75,7 +77,7 @@ class Observation:
     @functools.cached_property
     def quantiles(self) -> Floats:
         """Each bin's place along the principal axis, as the probability of the bins before its middle."""
-        order = np.arange(self.bins) if self.is_ordered else principal_order(self.joint)
+        order = slice(None) if self.is_ordered else principal_order(self.joint)
         mass, quantiles = self.mass[order], np.empty(self.bins)
         quantiles[order] = np.minimum(mass.cumsum() - mass / 2, 1 - 1e-12)
         return quantiles

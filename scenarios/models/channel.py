@@ -117,7 +117,11 @@ class Channel(Record):
     def _of(cls, law: Law, grid: Grid, edges: Floats | None = None) -> Self:
         """On the `grid` that the user asked for, which a changed law gets again; or for once on other `edges`."""
         edges = grid.edges_for(law) if edges is None else edges
-        channel = cls(table_of(law, edges), edges=edges)
+        if isinstance(law, GaussianLaw) and law.means.shape[1] == 1:  # Then the table needs no checks.
+            channel, edges = cls.__new__(cls), checks.rising("edges", edges, ndim=(1, 2))
+            channel._set(pmf=checks.read_only(np.ascontiguousarray(table_of(law, edges))), edges=edges)
+        else:
+            channel = cls(table_of(law, edges), edges=edges)
         channel._set(_origin=(law, grid))
         return channel
 

@@ -48,6 +48,9 @@ class GaussianLaw:
 
     def extents(self, prior: Floats | None = None) -> list[Extent]:
         """Four sigmas beyond the means, or less for those that are improbable under a `prior`."""
+        if prior is None and self.means.shape[1] == 1:
+            margins, finest = MARGIN_SIGMAS * self.sigmas, float(self.sigmas.min())
+            return [Extent((part - margins).min(), (part + margins).max(), finest) for part in parts_of(self.means)]
         chances = self.weights if prior is None else self.weights * prior[:, None]
         squares = MARGIN_SIGMAS**2 + 2 * np.log(np.maximum(chances / chances.max(), 1e-300))
         matter = squares > 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Iterable
@@ -60,7 +61,7 @@ class Source(Record):
         """Their number."""
         return len(self.pmf)
 
-    @property
+    @functools.cached_property
     def variance(self) -> float:
         """E|X - E X|^2, summed over the dimensions."""
         if self.points is None:

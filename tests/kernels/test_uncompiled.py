@@ -50,6 +50,8 @@ JOBS = {
     "ScalarIB": lambda: ib.ScalarIB(TABLE, 3).run(rate=0.5).relevance,
     "ScalarIB, lookup": lambda: ib.ScalarIB(TABLE, 3).run().relevance,
     "ScalarIB, merge": lambda: ib.ScalarIB(TABLE, 3, clustering="merge").run().relevance,
+    "ScalarIB, bound": lambda: ib.ScalarIB(TABLE[:2] / TABLE[:2].sum(), 3).bound(rate=0.5),
+    "ScalarIB, symmetric": lambda: ib.ScalarIB([[4, 3, 2, 1], [1, 2, 3, 4]], 4, symmetric=True).run(rate=1).relevance,
     "RateDistortion": lambda: ib.RateDistortion(np.eye(2) / 2, 1 - np.eye(2)).run(rate=0.5).distortion,
     "GreedyIB": lambda: ib.GreedyIB(network()).run().relevance,
     "GreedyIB, paper": lambda: ib.GreedyIB(network(), solver="paper").run(beta=0.1).relevance,
