@@ -16,7 +16,7 @@ import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import bottleneck, predictability, scaling
+from benchmarks import bottleneck, learned, predictability, scaling
 from benchmarks.timing import median_seconds
 from ibnumba.profiling.alone import time_kernels
 
@@ -46,7 +46,7 @@ def peers() -> Iterator[Row]:
     threads = numba.get_num_threads()
     numba.set_num_threads(1)
     with threadpool_limits(1, user_api="blas"):
-        for each in (*bottleneck.comparisons(), *predictability.comparisons()):
+        for each in (*bottleneck.comparisons(), *predictability.comparisons(), *learned.comparisons()):
             each.own()
             (theirs, their_result), (ours, our_result) = median_seconds(each.baseline), median_seconds(each.own)
             ratio = f"{theirs / ours:,.{0 if theirs > 10 * ours else 1}f}x"

@@ -7,6 +7,9 @@ from .scenarios.bottleneck.rate_distortion import RateDistortion as RateDistorti
 from .scenarios.bottleneck.scalar import ScalarDesign as ScalarDesign
 from .scenarios.bottleneck.scalar import ScalarIB as ScalarIB
 from .scenarios.core.curves import Curve as Curve
+from .scenarios.measured.design import LearnedCurve as LearnedCurve
+from .scenarios.measured.design import LearnedDesign as LearnedDesign
+from .scenarios.measured.learned import LearnedIB as LearnedIB
 from .scenarios.models.channel import Channel as Channel
 from .scenarios.models.network import Network as Network
 from .scenarios.models.quantizer import Quantizer as Quantizer

@@ -82,6 +82,8 @@ def measured(scale: int) -> None:
         design = ib.GreedyIB(network, progress=False).run()
         design.fuse(design.encode(readings))
         design.simulate(rows)
+    learnt = ib.LearnedIB(states, readings, levels=4, receiver="neural", effort=0.1, progress=False).run()
+    learnt.fuse(learnt.encode(readings))
 
 
 WORKLOADS = [

@@ -221,6 +221,7 @@ def _one_table(name: str, build: Callable[[Settings], Any], keys: list[str], sta
 PROBLEMS = {
     "network": Problem(_network, NETWORK_KEYS, NETWORK_TABLES, "quantizers"),
     "p_xy": Problem(_joint_table, ["p_xy"], {"source": SOURCE_KEYS, "channel": CHANNEL_KEYS}, "quantizer"),
+    "states": Problem(lambda settings: {}, ["states"], {}, "quantizers"),
     "pair": _one_table("pair", _pair, keys_of(*PAIRS.values()), "encoder"),
     "source": _one_table("source", _source, SOURCE_KEYS, "codebook"),
 }

@@ -23,6 +23,7 @@ DRIVERS = {
     "pcq": "PCQ",
     "plq": "PLQ",
     "lloyd-max": "LloydMax",
+    "learned": "LearnedIB",
 }
 TASKS = ("run", "curve", "orders")
 

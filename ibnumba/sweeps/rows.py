@@ -32,6 +32,9 @@ def rows_of(outcome: Any) -> list[Row]:
             {name: values.item(i) for name, values in columns.items()} | _figures(design)
             for i, design in enumerate(outcome.designs)
         ]
+    if isinstance(outcome, ib.LearnedCurve):
+        points = zip(outcome.budgets.tolist(), outcome.losses.tolist(), outcome.designs, strict=True)
+        return [{"budget": budget, "held_out_loss": loss} | _figures(design) for budget, loss, design in points]
     if isinstance(outcome, Result):
         return [_figures(design) for design in getattr(outcome, "designs", [outcome])]
     raise ValueError(f"a point must return a result, a number, a dict or a list of them, not {outcome!r:.60}")
@@ -52,6 +55,8 @@ def _figures(design: Result) -> Row:
     fields = {name: cell_of(value) for name, value in design._fields().items() if _is_figure(name, value)}
     if hasattr(design, "codebook"):
         return fields | {"codewords": len(design.codebook)}
+    if isinstance(design, ib.LearnedDesign):
+        return fields | {"total_bits": design.total_bits, "rate": float(design.rates.sum())}
     if not isinstance(design, ib.NetworkDesign):
         return fields
     sums = {"rate": float(design.rates.sum()), "entropy": float(design.entropies.sum())}

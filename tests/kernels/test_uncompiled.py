@@ -40,6 +40,12 @@ def measured():
     return design.fuse(design.encode(readings))[:, 0].mean()
 
 
+def learned():
+    states, readings = samples()
+    design = ib.LearnedIB(states[:40], readings[:40] + 9 * states[:40, None], effort=0).run()
+    return design.score(states, readings + 9 * states[:, None]).error_rate
+
+
 def vectors():
     points = np.random.default_rng(0).normal(size=(12, 2))
     return ib.LloydMax(ib.Source(np.full(12, 1 / 12), points=points), 3).run().distortion
@@ -57,6 +63,7 @@ JOBS = {
     "GreedyIB, paper": lambda: ib.GreedyIB(network(), solver="paper").run(beta=0.1).relevance,
     "GreedyIB, comparators": lambda: ib.GreedyIB(network(None), contiguous=True).run().relevance,
     "GreedyIB, measured": measured,
+    "LearnedIB": learned,
     "IndependentIB": lambda: ib.IndependentIB(network()).run().relevance,
     "CentralIB": lambda: ib.CentralIB(network()).run().relevance,
     "JointIB": lambda: ib.JointIB(network()).run().relevance,
