@@ -17,6 +17,8 @@ from .scenarios.models.sensor import Sensor as Sensor
 from .scenarios.models.source import BinnedSource as BinnedSource
 from .scenarios.models.source import Source as Source
 from .scenarios.networks.central import CentralIB as CentralIB
+from .scenarios.networks.cooperation.design import CooperativeDesign as CooperativeDesign
+from .scenarios.networks.cooperation.driver import CooperativeIB as CooperativeIB
 from .scenarios.networks.design import NetworkDesign as NetworkDesign
 from .scenarios.networks.greedy import GreedyIB as GreedyIB
 from .scenarios.networks.independent import IndependentIB as IndependentIB

@@ -8,7 +8,7 @@ import click
 
 from ibnumba.figures import FIGURES
 
-LISTING = "\b\nNames:\n" + "\n".join(f"  {name:8} {subject}" for name, subject in FIGURES.items())
+LISTING = "\b\nNames:\n" + "\n".join(f"  {name:11} {subject}" for name, subject in FIGURES.items())
 
 
 @click.command(epilog=LISTING)

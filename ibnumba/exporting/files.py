@@ -9,11 +9,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from ibnumba.exporting.cooperation import cooperative_texts
 from ibnumba.exporting.header import header_text
-from ibnumba.exporting.rules import Receiver, Rules
-from ibnumba.kernels.arrays import Floats
+from ibnumba.exporting.rules import Receiver, Rules, intervals
 from ibnumba.scenarios.core.results import Result
 from ibnumba.scenarios.core.storage import write_text
+from ibnumba.scenarios.networks.cooperation.design import CooperativeDesign
 from ibnumba.spreadsheets import csv_text
 
 IDENTIFIER = re.compile("[A-Za-z][A-Za-z0-9_]*")
@@ -39,6 +40,16 @@ def export(design: Result, folder: str | os.PathLike[str] = ".", *, name: str = 
     if not (isinstance(name, str) and IDENTIFIER.fullmatch(name)):
         raise ValueError(f"name must be a letter followed by letters, digits and underscores, not {name!r}")
     rules = Rules.of(design)
+    texts = cooperative_texts(design, rules, name) if isinstance(design, CooperativeDesign) else _texts(rules, name)
+    for file, text in texts.items():
+        _refuse_foreign(Path(folder, file), text)
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for file, text in texts.items():
+        write_text(Path(folder, file), text)
+    return [Path(folder, file) for file in texts]
+
+
+def _texts(rules: Rules, name: str) -> dict[str, str]:
     texts = {f"{name}.h": header_text(rules, name), f"{name}_thresholds.csv": csv_text(_cells(rules))}
     if rules.receiver is not None and rules.receiver.is_learnt:
         texts[f"{name}_weights.csv"] = csv_text(_weights(rules, rules.receiver))
@@ -48,12 +59,7 @@ def export(design: Result, folder: str | os.PathLike[str] = ".", *, name: str = 
         header = ["index", *(f"value_{axis}" for axis in range(rules.points.shape[1]))]
         rows = ([index, *point] for index, point in enumerate(rules.points.tolist()))
         texts[f"{name}_codebook.csv"] = csv_text([header, *rows])
-    for file, text in texts.items():
-        _refuse_foreign(Path(folder, file), text)
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    for file, text in texts.items():
-        write_text(Path(folder, file), text)
-    return [Path(folder, file) for file in texts]
+    return texts
 
 
 def name_from(text: str) -> str:
@@ -86,14 +92,9 @@ def _cells(rules: Rules) -> Iterator[list[object]]:
                 [encoder.name, encoder.bits, None, None, *each] for each in zip(labels, encoder.categories, strict=True)
             )
             continue
-        cells = itertools.product(_intervals(encoder.real), _intervals(encoder.imaginary))
+        cells = itertools.product(intervals(encoder.real), intervals(encoder.imaginary))
         for (real, imaginary), label in zip(cells, encoder.labels.tolist(), strict=True):
             yield [encoder.name, encoder.bits, *real, *imaginary * is_complex, label, *[None] * has_words]
-
-
-def _intervals(thresholds: Floats) -> Iterator[tuple[float | None, float | None]]:
-    """An open end is None, since a spreadsheet would take -inf for a formula."""
-    return itertools.pairwise([None, *thresholds.tolist(), None])
 
 
 def _log_likelihoods(rules: Rules, receiver: Receiver) -> Iterator[list[object]]:

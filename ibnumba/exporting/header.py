@@ -1,6 +1,7 @@
 """A design as a header for C99 and C++ that needs no library, and of which a device links only what it calls."""
 
 import textwrap
+from collections.abc import Iterable
 from string import Template
 
 from ibnumba.exporting.literals import WIDTH, numbers, strings
@@ -27,15 +28,15 @@ OPENING = """\
 """
 
 
-def header_text(rules: Rules, name: str) -> str:
-    """The header, in which every identifier starts with `name`."""
+def header_text(rules: Rules, name: str, sensors: Iterable[str] = (), receiver: Iterable[str] = ()) -> str:
+    """The header, in which every identifier starts with `name`. The code of either side may be given."""
     about = textwrap.fill(f"Quantizers designed with ibnumba. {rules.cost}", WIDTH, subsequent_indent=" * ")
     parts = [
         f"/* {about} */\n{OPENING}",
         f"#define ${{NAME}}_SENSORS {len(rules.encoders)}\n#define ${{NAME}}_TOTAL_BITS {rules.total_bits}\n",
         strings("sensor_names", [each.name for each in rules.encoders]),
         numbers("int", "bits", [each.bits for each in rules.encoders], "The bits of each sensor's index."),
-        *sensor_parts(rules),
+        *(sensors or sensor_parts(rules)),
     ]
     if rules.points is not None:
         table, owner = ("points", "state") if rules.receiver else ("codebook", "index")
@@ -46,5 +47,5 @@ def header_text(rules: Rules, name: str) -> str:
             f"#define ${{NAME}}_STATES {len(rules.receiver.states)}\n",
             strings("state_names", rules.receiver.states),
         ]
-        parts += receiver_parts(rules.receiver, rules.points)
+        parts += receiver or receiver_parts(rules.receiver, rules.points)
     return Template("\n".join([*parts, "#endif\n"])).substitute(name=name, NAME=name.upper())

@@ -152,10 +152,10 @@ def receiver_parts(receiver: Receiver, points: Floats | None) -> Iterator[str]:
     yield ROW % {"starts": in_flash(kind := count_type(int(starts[-1])), "starts", starts), "kind": kind}
     yield _scores(receiver, table)
     yield EXP
-    yield _fuse(receiver)
+    yield fuse_function(receiver)
     yield from _decide(receiver, table, starts)
     if points is not None:
-        yield _estimate(points)
+        yield estimate_function(points)
     if is_large:
         yield "#endif\n"
 
@@ -168,7 +168,7 @@ def _scores(receiver: Receiver, table: Floats) -> str:
     return SUMS % (fields | {"about": about, "table": in_flash(kind, "table", _flushed(table))})
 
 
-def _fuse(receiver: Receiver) -> str:
+def fuse_function(receiver: Receiver) -> str:
     fields = {
         "width": len(receiver.biases),
         "scores": len(receiver.outputs),
@@ -204,7 +204,7 @@ def _decide(receiver: Receiver, table: Floats, starts: Ints) -> Iterator[str]:
     yield DECIDE % {"about": about, "body": body}
 
 
-def _estimate(points: Floats) -> str:
+def estimate_function(points: Floats) -> str:
     one = {"result": "double", "argument": "", "local": ", mean[1]", "end": "    return mean[0];\n"}
     several = {"result": "void", "argument": ", double mean[${NAME}_DIMENSIONS]", "local": "", "end": ""}
     return ESTIMATE % ((one if points.shape[1] == 1 else several) | {"points": in_flash("double", "points", points)})

@@ -1,5 +1,7 @@
 """What the devices of a design need to know, whatever its kind."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -7,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
+from ibnumba.scenarios.core.information import floored_log
 from ibnumba.scenarios.core.results import Result
 from ibnumba.scenarios.measured.design import LearnedDesign
 from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.source import StateName, real_coordinates, state_names
+from ibnumba.scenarios.networks.cooperation.design import CooperativeDesign
 from ibnumba.scenarios.receivers.bayes import BayesReceiver
 from ibnumba.scenarios.receivers.columns import Categories, listed
 from ibnumba.scenarios.receivers.deployment import Deployable
@@ -81,6 +85,9 @@ class Receiver:
         if isinstance(design, LearnedDesign):
             tables = np.split(design.table, (own.starts + np.arange(len(own.starts)))[1:-1])
             return cls(state_names(own.target), design.biases, tables, design.outputs, None, design.costs, True)
+        if isinstance(design, CooperativeDesign):  # Its scores are no sums of rows; `relay_code` writes them.
+            biases = floored_log(design.network.source.pmf)
+            return cls(state_names(own.target), biases, [], np.empty((len(biases), 0)), design.network.target)
         assert isinstance(own, BayesReceiver)
         tables = [np.vstack([np.zeros(len(own.log_prior)), table]) for table in np.split(own.logs, own.starts[1:-1])]
         return cls(state_names(own.target), own.log_prior, tables, np.empty((len(own.log_prior), 0)), own.wanted)
@@ -155,7 +162,15 @@ def _network_encoders(design: Deployable) -> list[Encoder]:
     if isinstance(design, LearnedDesign):
         parts = zip(encoders, design.bits.tolist(), design.categories, strict=True)
         return [replace(encoder, bits=bits, categories=categories) for encoder, bits, categories in parts]
+    if isinstance(design, CooperativeDesign):  # These give a reading's cell, and the index depends on what is heard.
+        cells = (Encoder.of(each.name, own, each.sends) for each, own in zip(encoders, design._cells, strict=True))
+        return [replace(own, levels=each.levels, bits=each.bits) for each, own in zip(encoders, cells, strict=True)]
     return encoders
+
+
+def intervals(thresholds: Floats) -> Iterator[tuple[float | None, float | None]]:
+    """An open end is None, since a spreadsheet would take -inf for a formula."""
+    return itertools.pairwise([None, *thresholds.tolist(), None])
 
 
 def _as_vectors(points: NDArray[Any] | None) -> Floats | None:

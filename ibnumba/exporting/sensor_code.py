@@ -111,8 +111,8 @@ def sensor_parts(rules: Rules) -> Iterator[str]:
         yield WORD
     yield "/* The index that sensor N sends is encode_N, or encode_int_N of integers. A tie counts as above. */"
     for m, encoder in enumerate(encoders):
-        yield _encoder(f"encode_{m}", encoder, "double", parts)
-        yield _encoder(f"encode_int_{m}", encoder, integer, parts)
+        yield encoder_function(f"encode_{m}", encoder, "double", parts)
+        yield encoder_function(f"encode_int_{m}", encoder, integer, parts)
         if encoder.categories:
             yield _text_encoder(m, encoder.categories)
     yield "/* The same for any sensor, which links all thresholds; -1 for an unknown one. */"
@@ -121,10 +121,10 @@ def sensor_parts(rules: Rules) -> Iterator[str]:
     if is_wide and not rules.is_complex:
         macros = [_by_type("", "sensor, "), *(_by_type(f"_{m}", "") for m, each in enumerate(encoders) if each.is_wide)]
         yield BY_TYPE % "\n".join(macros)
-    yield _packing(rules)
+    yield packing(rules)
 
 
-def _encoder(function: str, encoder: Encoder, kind: str, parts: list[str]) -> str:
+def encoder_function(function: str, encoder: Encoder, kind: str, parts: list[str]) -> str:
     lines, cell, search = [], "0", "${name}_cell" if kind == "double" else "${name}_cell_int"
     for part, thresholds in zip(parts, (encoder.real, encoder.imaginary), strict=False):
         if len(thresholds):
@@ -186,7 +186,7 @@ def _function(function: str, arguments: str, lines: list[str]) -> str:
     return "\n".join([f"static inline int ${{name}}_{function}({arguments})", "{", *lines, "}\n"])
 
 
-def _packing(rules: Rules) -> str:
+def packing(rules: Rules) -> str:
     bits, levels = (
         [each.bits if each.sends else -1 for each in rules.encoders],
         [each.levels for each in rules.encoders],

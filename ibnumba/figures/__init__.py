@@ -11,6 +11,7 @@ FIGURES = {
     "ceo13": "the loss from compressing side information",
     "joint": "independent, greedy, joint and central designs",
     "uplink": "a 16-QAM uplink through three fading radio units",
+    "cooperation": "sensors in a chain, for several message sizes",
     "pcq3": "a quantizer without and with a weight on predictability",
     "pcq4": "distortion against predictability",
 }

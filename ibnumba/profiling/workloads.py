@@ -46,6 +46,11 @@ def beyond_greedy(scale: int) -> None:
     ib.JointIB(_network(8, 64, 4, None, 3), effort=scale / 32, progress=False).run()
 
 
+def cooperation(scale: int) -> None:
+    network = _network(4, 32 * scale, 4, 0.5, 3)
+    ib.CooperativeIB(network, message_levels=2, progress=False).run().simulate(512 * scale)
+
+
 def clustering(scale: int) -> None:
     states, bins = 8, 64 * scale
     table = np.random.default_rng(0).dirichlet(np.ones(states * bins)).reshape(states, bins)
@@ -92,6 +97,7 @@ WORKLOADS = [
     side_information,
     printed_solver,
     beyond_greedy,
+    cooperation,
     clustering,
     one_table,
     predictability,

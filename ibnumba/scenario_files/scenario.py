@@ -17,6 +17,7 @@ DRIVERS = {
     "independent": "IndependentIB",
     "joint": "JointIB",
     "minimum-risk": "MinimumRisk",
+    "cooperative": "CooperativeIB",
     "central": "CentralIB",
     "scalar": "ScalarIB",
     "rate-distortion": "RateDistortion",

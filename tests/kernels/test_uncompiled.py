@@ -68,6 +68,7 @@ JOBS = {
     "CentralIB": lambda: ib.CentralIB(network()).run().relevance,
     "JointIB": lambda: ib.JointIB(network()).run().relevance,
     "MinimumRisk": lambda: ib.MinimumRisk(network(None), effort=0.01).run().risk(),
+    "CooperativeIB": lambda: ib.CooperativeIB(network(), message_levels=2).run().risk("error"),
     "LloydMax": lambda: ib.LloydMax(ib.Source.gaussian(16), 3).run().distortion,
     "LloydMax, vectors": vectors,
     "PLQ": lambda: ib.PLQ(pair(), 2).run().distortion,
