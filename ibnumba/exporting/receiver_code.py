@@ -115,10 +115,10 @@ CHEAPEST = """\
     double posterior[${NAME}_STATES], least = 0, cost;
     int best = 0;
     ${name}_fuse(indices, posterior);
-    for (int decision = 0; decision < ${NAME}_STATES; decision++) {
+    for (int decision = 0; decision < %(decisions)d; decision++) {
         double risk = 0;
         for (int state = 0; state < ${NAME}_STATES; state++) {
-            ${NAME}_READ(cost, costs[(uint32_t)state * ${NAME}_STATES + decision]);
+            ${NAME}_READ(cost, costs[(uint32_t)state * %(decisions)d + decision]);
             risk += posterior[state] * cost;
         }
         if (decision == 0 || risk < least) least = risk, best = decision;
@@ -183,7 +183,7 @@ def fuse_function(receiver: Receiver) -> str:
 
 
 def _decide(receiver: Receiver, table: Floats, starts: Ints) -> Iterator[str]:
-    about = "the most probable state" if receiver.costs is None else "the state of the least expected cost"
+    about = "the most probable state" if receiver.costs is None else "the one of the least expected cost"
     leanings, width = receiver.leanings, table.shape[1]
     if leanings is not None and not receiver.outputs.size:
         shifted = np.vstack([table[0] + leanings, table[1:]])
@@ -199,7 +199,7 @@ def _decide(receiver: Receiver, table: Floats, starts: Ints) -> Iterator[str]:
         body = (
             MOST_PROBABLE
             if receiver.costs is None
-            else CHEAPEST % {"costs": in_flash("double", "costs", receiver.costs)}
+            else CHEAPEST % {"costs": in_flash("double", "costs", receiver.costs), "decisions": receiver.costs.shape[1]}
         )
     yield DECIDE % {"about": about, "body": body}
 

@@ -89,14 +89,17 @@ class Receiver:
             biases = floored_log(design.network.source.pmf)
             return cls(state_names(own.target), biases, [], np.empty((len(biases), 0)), design.network.target)
         assert isinstance(own, BayesReceiver)
+        outputs = np.empty((len(own.log_prior), 0))
         tables = [np.vstack([np.zeros(len(own.log_prior)), table]) for table in np.split(own.logs, own.starts[1:-1])]
-        return cls(state_names(own.target), own.log_prior, tables, np.empty((len(own.log_prior), 0)), own.wanted)
+        return cls(state_names(own.target), own.log_prior, tables, outputs, own.wanted, design.costs)
 
     @property
     def leanings(self) -> Floats | None:
         """What to add to the scores so that the highest is the decision; None if that takes the posterior."""
-        if self.wanted is not None or self.costs is None:
+        if self.costs is None:
             return None if self.wanted is not None else np.zeros(len(self.states))
+        if self.wanted is not None or self.costs.shape[1] != len(self.states):
+            return None
         regrets = self.costs - self.costs.diagonal()[:, None]
         stakes = regrets.max(axis=1)
         is_by_state = stakes.min() > 0 and np.array_equal(regrets, stakes[:, None] * (1 - np.eye(len(stakes))))

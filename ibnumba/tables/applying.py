@@ -114,16 +114,16 @@ def outcome_csv(design: Deployable, indices: NDArray[np.int32], kept: dict[str, 
     )
     header = [*kept, *(f"z({name})" for name in _labels(design)), "decision", *["estimate"] * estimates]
     yield csv_text([[*header, *(f"p({name})" for name in names)]])
-    written = pa.array([_cell(name) for name in names])
+    choices = len(names) if design.costs is None else design.costs.shape[1]
+    written = pa.array([_cell(name) for name in (names if choices == len(names) else range(choices))])
     numerals = pa.array([str(index) for index in range(-1, indices.max() + 1)])
     for rows in batches(len(indices), 256 * (len(header) + len(names))):
         posteriors = design.fuse(indices[rows])
-        decisions = design._decisions(posteriors) if isinstance(design, LearnedDesign) else posteriors.argmax(axis=1)
         numbers = [*([posteriors @ np.asarray(source.points)] if estimates else []), *posteriors.T]
         cells = [
             *(_as_written(column[rows]) for column in kept.values()),
             *(numerals.take(own + 1) for own in indices[rows].T),
-            written.take(decisions),
+            written.take(design._decisions(posteriors)),
             *(pa.array(each).cast(pa.string()) for each in numbers),
         ]
         yield "\r\n".join([*pc.binary_join_element_wise(*cells, ",").to_pylist(), ""])

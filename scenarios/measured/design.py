@@ -58,7 +58,6 @@ class LearnedDesign(Deployable):
     rates: Floats
     absence_tells: tuple[bool, ...]
     objective: str
-    costs: Floats | None
     biases: Floats
     table: Floats
     outputs: Floats
@@ -85,44 +84,6 @@ class LearnedDesign(Deployable):
 
     def score(self, states: ArrayLike, readings: ArrayLike, *, rng: checks.Seed = None) -> Score:
         return super().score(states, self._numbers(readings), rng=rng)
-
-    def decide(self, indices: ArrayLike) -> Ints:
-        """The receiver's decisions: the most probable states, or with `costs` the cheapest.
-
-        Args:
-            indices: as for `fuse`.
-
-        Returns:
-            For each row, a place in `source.names`.
-
-        Example:
-            >>> design = ib.LearnedIB(["dry", "wet"] * 50, [20, 80] * 50).run()
-            >>> design.decide(design.encode([15, 90]))
-            array([0, 1])
-        """
-        return self._decisions(self.fuse(indices))
-
-    def estimate(self, indices: ArrayLike) -> Floats:
-        """The receiver's estimates of a numeric target.
-
-        Args:
-            indices: as for `fuse`.
-
-        Returns:
-            For each row, the posterior mean.
-
-        Example:
-            >>> level = np.linspace(0, 10, 500)
-            >>> design = ib.LearnedIB(level, 3 * level, levels=4).run()
-            >>> design.estimate(design.encode([3, 27])).round()
-            array([1., 9.])
-        """
-        if self.source.points is None:
-            raise ValueError("the states are no numbers, so there is no estimate; use decide or fuse")
-        return np.asarray(self.fuse(indices) @ self.source.points)
-
-    def _decisions(self, posteriors: Floats) -> Ints:
-        return np.asarray((-posteriors if self.costs is None else posteriors @ self.costs).argmin(axis=-1))
 
     @property
     def _estimates(self) -> bool:

@@ -50,6 +50,7 @@ class NetworkDesign(Modelled):
             for another loss, the risk of its start and its own.
         converged: whether every descent that led here did.
         loss: "error", "squared" or "cost" if the design is for that; else None.
+        costs: that "cost" table as [target, decision], which `decide` then follows.
 
     Example:
         >>> source = ib.Source.ask(4)

@@ -98,8 +98,8 @@ class MinimumRisk:
         found = [designer.problem(m).quantizer(labels) for m, labels in enumerate(tables)]
         designs = [self._reported(designer, each) for each in (starts[0], found)]
         risks = np.minimum.accumulate([design.risk(loss) for design in designs])
-        name = loss if isinstance(loss, str) else "cost"
-        return replace(designs[int(risks[1] < risks[0])], history=risks, loss=name)
+        name, costs = (loss, None) if isinstance(loss, str) else ("cost", loss)
+        return replace(designs[int(risks[1] < risks[0])], history=risks, loss=name, costs=costs)
 
     def _reported(self, designer: Designer, quantizers: Sequence[Quantizer]) -> NetworkDesign:
         solutions = [Solution.given(each) for each in quantizers]

@@ -28,6 +28,7 @@ class Deployable(Result):
     """A quantizer for each sensor, and a receiver. Subclasses give `_receiver` and `_names`."""
 
     quantizers: tuple[Quantizer, ...]
+    costs: Floats | None = None
 
     def encode(self, readings: ArrayLike, *, rng: checks.Seed = None) -> Ints:
         """What the sensors send.
@@ -67,6 +68,41 @@ class Deployable(Result):
         symbols = as_rows("indices", self._symbols(indices), len(self._names))
         posteriors = self._receiver.fuse(symbols.reshape(-1, len(self._names)))
         return posteriors.reshape(*symbols.shape[:-1], self._receiver.target.states)
+
+    def decide(self, indices: ArrayLike) -> Ints:
+        """The receiver's decisions: the most probable states, or with `costs` the cheapest.
+
+        Args:
+            indices: as for `fuse`.
+
+        Returns:
+            For each row, the place of a state of the target, or of a column of `costs`.
+
+        Example:
+            >>> design = ib.LearnedIB(["dry", "wet"] * 50, [20, 80] * 50).run()
+            >>> design.decide(design.encode([15, 90]))
+            array([0, 1])
+        """
+        return self._decisions(self.fuse(indices))
+
+    def estimate(self, indices: ArrayLike) -> NDArray[Any]:
+        """The receiver's estimates of a numeric target.
+
+        Args:
+            indices: as for `fuse`.
+
+        Returns:
+            For each row, the posterior mean.
+
+        Example:
+            >>> level = np.linspace(0, 10, 500)
+            >>> design = ib.LearnedIB(level, 3 * level, levels=4).run()
+            >>> design.estimate(design.encode([3, 27])).round()
+            array([1., 9.])
+        """
+        if (points := self._receiver.target.points) is None:
+            raise ValueError("the states are no numbers, so there is no estimate; use decide or fuse")
+        return np.asarray(self.fuse(indices) @ points)
 
     def score(self, states: ArrayLike, readings: ArrayLike, *, rng: checks.Seed = None) -> Score:
         """The receiver's figures on measured rows.
@@ -126,6 +162,9 @@ class Deployable(Result):
     @property
     def _batch_rows(self) -> int:
         return max(BATCH_ENTRIES // (len(self._names) + self._receiver.target.states), 64)
+
+    def _decisions(self, posteriors: Floats) -> Ints:
+        return np.asarray((-posteriors if self.costs is None else posteriors @ self.costs).argmin(axis=-1))
 
     def _encoded(self, readings: NDArray[Any], rng: checks.Seed) -> Ints:
         return self._encoders.encode(readings, rng)

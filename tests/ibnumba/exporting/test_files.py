@@ -64,8 +64,7 @@ def assert_same_in_c(run_in_c, design, readings, **options):
     assert (table[:, :sensors] == indices).all()
     np.testing.assert_allclose(table[:, sensors + 2 :], posteriors, rtol=1e-10, atol=1e-290)
     np.testing.assert_allclose(posteriors[range(len(table)), table[:, sensors].astype(int)], posteriors.max(axis=1))
-    costs = getattr(design, "costs", None)
-    risks = 1 - posteriors if costs is None else posteriors @ costs
+    risks = 1 - posteriors if design.costs is None else posteriors @ design.costs
     np.testing.assert_allclose(
         risks[range(len(table)), table[:, sensors + 1].astype(int)], risks.min(axis=1), atol=1e-5
     )
@@ -118,6 +117,18 @@ def test_hidden_states_and_the_receivers_own_reading(run_in_c, tmp_path):
     assert_same_in_c(run_in_c, design, np.random.default_rng(0).normal(size=(200, 3)))
     assert "#define UNIT_TOTAL_BITS 4" in (tmp_path / "unit.h").read_text()
     assert pd.read_csv(tmp_path / "unit_log_likelihoods.csv")["state"][:4].tolist() == [0, 1, 1, 0]
+
+
+@pytest.mark.parametrize("costs", [[[0, 1], [10, 0]], [[0, 1, 0.1], [1, 0, 0.1]]], ids=["misses", "abstention"])
+def test_a_design_for_costs_decides_by_them(run_in_c, tmp_path, costs):
+    source = ib.Source.ask(2)
+    network = ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 0), levels=4)] * 2)
+    ib.MinimumRisk(network, costs).run().save(tmp_path / "design.json")
+    design, readings = ib.load(tmp_path / "design.json"), np.random.default_rng(0).normal(size=(300, 2))
+    indices = design.encode(readings)
+    assert np.array_equal(design.decide(indices), (design.fuse(indices) @ costs).argmin(axis=1))
+    assert (design.decide(indices) != design.fuse(indices).argmax(axis=1)).any()
+    assert_same_in_c(run_in_c, design, readings)
 
 
 @pytest.fixture(scope="module")
