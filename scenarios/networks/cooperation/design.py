@@ -28,6 +28,8 @@ from ibnumba.scenarios.networks.cooperation.scoring import exact_detail
 from ibnumba.scenarios.networks.cooperation.team import Rule, Team
 from ibnumba.scenarios.networks.design import NetworkDesign
 from ibnumba.scenarios.networks.designer import Designer
+from ibnumba.scenarios.receivers.bayes import BayesReceiver
+from ibnumba.scenarios.receivers.modelled import Modelled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,7 +57,7 @@ class CooperativeDesign(NetworkDesign):
         history: the relevance without cooperation, and then after each message size that was tried.
         converged: whether the design without cooperation did. The sweeps from there stop when `effort` is spent.
         method, network, quantizers, order, relevance, relevance_bounds, max_loss, rates, entropies, betas, schedule,
-        loss: as in `NetworkDesign`.
+        loss, costs: as in `NetworkDesign`.
 
     Example:
         >>> source = ib.Source.ask(4)
@@ -162,12 +164,17 @@ class CooperativeDesign(NetworkDesign):
         return np.ascontiguousarray(columns.T)
 
     def _drawn(self, rows: int, generator: np.random.Generator) -> tuple[Ints, Ints]:
-        targets, bins = super()._drawn(rows, generator)
+        targets, bins = self._unquantized.drawn(rows, generator)
         return targets, Mappings(self._links).replace(self._sent(bins, generator), generator)
 
     @functools.cached_property
-    def _samplers(self) -> tuple[Mappings, Mappings]:
-        return Mappings([self.network.source.pmf[None]]), Mappings([each.pmf for each in self._channels])
+    def _unquantized(self) -> BayesReceiver:
+        network = self.network
+        return BayesReceiver(network.wanted, network.source.pmf, [each.pmf for each in self._channels], network.target)
+
+    def _sampled_joints(self, rows: int, rng: checks.Seed) -> Iterator[Floats]:
+        """Plain draws, since those of near misses need independent indices."""
+        return Modelled._sampled_joints(self, rows, rng)
 
     def _joints(self) -> Iterator[Floats] | None:
         detail = exact_detail(self._team)

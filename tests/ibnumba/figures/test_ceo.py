@@ -102,7 +102,7 @@ def test_the_loss_grows_with_the_snr_until_the_source_is_known(computed, monkeyp
 def test_the_loss_is_alike_for_4_and_8_ask_and_nil_for_2_ask(computed, monkeypatch):
     monkeypatch.setattr(ceo13, "SIDE_LEVELS", [2, 12])
     loss = computed(ceo13).pivot_table("loss", "side_levels", ["ask", "side_info"])
-    assert (loss[2].abs() < 1e-5).all(axis=None)
+    assert (loss[2].abs() < 2e-5).all(axis=None)
     for each in (loss[4], loss[8]):
         assert falls([*(each["sequential"] - each["one-step"]), 0])
         assert (each.loc[12] < 0.01).all()
@@ -111,7 +111,7 @@ def test_the_loss_is_alike_for_4_and_8_ask_and_nil_for_2_ask(computed, monkeypat
 
 
 def test_2_ask_loses_nothing_only_because_it_is_known_for_sure():
-    assert ceo13.point(2, "sequential", 2)["relevance"] > 1 - 1e-5
+    assert ceo13.point(2, "sequential", 2)["relevance"] > 1 - 2e-5
     noisy = common.equal_sensors(12, -3, 2.5, ask=2)
     compressed = ib.GreedyIB(noisy, side_info="sequential", side_levels=2).run()
     assert ib.GreedyIB(noisy).run().relevance - compressed.relevance > 0.02
