@@ -53,7 +53,7 @@ def factorise(joint: Floats) -> tuple[Floats, Floats]:
 def stacked(tables: Sequence[Floats]) -> Floats:
     """Tables of unequal shapes in one array, padded with zeros. A single one is copied only if need be."""
     if len(tables) == 1:
-        return np.require(tables[0], requirements="CW")[None]
+        return np.require(tables[0], requirements=["C", "W"])[None]
     stack = np.zeros((len(tables), *np.max([table.shape for table in tables], axis=0)))
     for padded, table in zip(stack, tables, strict=True):
         padded[tuple(map(slice, table.shape))] = table
