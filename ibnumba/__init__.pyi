@@ -35,6 +35,8 @@ from .scenarios.predictability.lloyd import LloydMax as LloydMax
 from .scenarios.predictability.lloyd import LloydMaxCurve as LloydMaxCurve
 from .scenarios.predictability.lloyd import LloydMaxDesign as LloydMaxDesign
 from .scenarios.predictability.pair import AgentPair as AgentPair
+from .scenarios.predictability.sites import VectorQuantizer as VectorQuantizer
+from .scenarios.predictability.team import AgentTeam as AgentTeam
 from .scenarios.receivers.score import Score as Score
 from .sweeps.running import sweep as sweep
 from .sweeps.table import Sweep as Sweep

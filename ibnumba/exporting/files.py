@@ -12,6 +12,7 @@ from pathlib import Path
 from ibnumba.exporting.cooperation import cooperative_texts
 from ibnumba.exporting.header import header_text
 from ibnumba.exporting.rules import Receiver, Rules, intervals
+from ibnumba.exporting.vector_code import site_rows
 from ibnumba.scenarios.core.results import Result
 from ibnumba.scenarios.core.storage import write_text
 from ibnumba.scenarios.networks.cooperation.design import CooperativeDesign
@@ -59,6 +60,8 @@ def _texts(rules: Rules, name: str) -> dict[str, str]:
         header = ["index", *(f"value_{axis}" for axis in range(rules.points.shape[1]))]
         rows = ([index, *point] for index, point in enumerate(rules.points.tolist()))
         texts[f"{name}_codebook.csv"] = csv_text([header, *rows])
+    if rules.has_vectors:
+        texts[f"{name}_sites.csv"] = csv_text(site_rows(rules.encoders))
     return texts
 
 
@@ -85,7 +88,7 @@ def _cells(rules: Rules) -> Iterator[list[object]]:
         "index",
         *["category"] * has_words,
     ]
-    for encoder in rules.encoders:
+    for encoder in (each for each in rules.encoders if not each.vectors):
         if encoder.categories:
             labels = encoder.labels[encoder.real.searchsorted(range(len(encoder.categories)), "right")].tolist()
             yield from (

@@ -12,9 +12,9 @@ from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.scenarios.core.information import floored_log
 from ibnumba.scenarios.core.results import Result
 from ibnumba.scenarios.measured.design import LearnedDesign
-from ibnumba.scenarios.models.quantizer import Quantizer
 from ibnumba.scenarios.models.source import StateName, real_coordinates, state_names
 from ibnumba.scenarios.networks.cooperation.design import CooperativeDesign
+from ibnumba.scenarios.predictability.sites import Rule, VectorQuantizer
 from ibnumba.scenarios.receivers.bayes import BayesReceiver
 from ibnumba.scenarios.receivers.columns import Categories, listed
 from ibnumba.scenarios.receivers.deployment import Deployable
@@ -30,6 +30,7 @@ class Encoder:
         bits: of a fixed-length code.
         sends: whether its index is part of the payload. Not so that of an estimator, or of the receiver's own reading.
         categories: words whose places are its readings, if it has any.
+        vectors: the rule, in place of thresholds, if it reads vectors.
     """
 
     name: str
@@ -40,15 +41,18 @@ class Encoder:
     bits: int
     sends: bool = True
     categories: Categories = None
+    vectors: VectorQuantizer | None = None
 
     @classmethod
-    def of(cls, name: str, quantizer: Quantizer, sends: bool = True) -> Self:
+    def of(cls, name: str, quantizer: Rule, sends: bool = True) -> Self:
+        levels, bits = quantizer.levels, (quantizer.levels - 1).bit_length()
+        if isinstance(quantizer, VectorQuantizer):
+            return cls(name, levels, np.empty(0), np.empty(0), quantizer.labels, bits, sends, vectors=quantizer)
         if not quantizer.deterministic:
             raise ValueError(
                 f"the quantizer of sensor {name!r} is random, and rounding it would change its rate and relevance; "
                 "design with deterministic=True"
             )
-        levels, bits = quantizer.levels, (quantizer.levels - 1).bit_length()
         if quantizer.edges is not None and quantizer.edges.ndim == 2:
             return cls(name, levels, quantizer.edges[0], quantizer.edges[1], quantizer.labels, bits, sends)
         return cls(name, levels, quantizer.thresholds, np.empty(0), quantizer.cell_labels, bits, sends)
@@ -118,16 +122,22 @@ class Rules:
     def of(cls, design: Any) -> Self:
         if isinstance(design, Deployable):
             return cls(_network_encoders(design), Receiver.of(design), _as_vectors(design._receiver.target.points))
-        roles = [role for role in ("quantizer", "encoder", "estimator") if hasattr(design, role)]
+        roles = [role for role in ("quantizer", "encoder") if hasattr(design, role)]
         if not (isinstance(design, Result) and roles):
             hint = "; in Python, export one of its designs" if hasattr(design, "designs") else ""
             raise ValueError(f"export needs a single design, not a {type(design).__name__}{hint}")
-        encoders = [Encoder.of(role, getattr(design, role), role != "estimator") for role in roles]
+        encoders, guessers = [Encoder.of(roles[0], getattr(design, roles[0]))], getattr(design, "estimators", ())
+        names = ["estimator"] if len(guessers) == 1 else [f"estimator {place}" for place in range(len(guessers))]
+        encoders += [Encoder.of(name, rule, sends=False) for name, rule in zip(names, guessers, strict=True)]
         return cls(encoders, None, _as_vectors(getattr(design, "codebook", None)))
 
     @property
     def is_complex(self) -> bool:
         return any(len(encoder.imaginary) for encoder in self.encoders)
+
+    @property
+    def has_vectors(self) -> bool:
+        return any(encoder.vectors for encoder in self.encoders)
 
     @property
     def total_bits(self) -> int:

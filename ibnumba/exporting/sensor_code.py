@@ -6,6 +6,7 @@ import numpy as np
 
 from ibnumba.exporting.literals import count_type, in_flash, literal
 from ibnumba.exporting.rules import Encoder, Rules
+from ibnumba.exporting.vector_code import vector_encoder
 from ibnumba.kernels.arrays import Floats
 
 CELL = """\
@@ -111,10 +112,16 @@ def sensor_parts(rules: Rules) -> Iterator[str]:
         yield WORD
     yield "/* The index that sensor N sends is encode_N, or encode_int_N of integers. A tie counts as above. */"
     for m, encoder in enumerate(encoders):
+        if encoder.vectors:
+            yield vector_encoder(m, encoder.vectors)
+            continue
         yield encoder_function(f"encode_{m}", encoder, "double", parts)
         yield encoder_function(f"encode_int_{m}", encoder, integer, parts)
         if encoder.categories:
             yield _text_encoder(m, encoder.categories)
+    if rules.has_vectors:  # Their encoders take arguments of another kind, so no one function serves all sensors.
+        yield packing(rules)
+        return
     yield "/* The same for any sensor, which links all thresholds; -1 for an unknown one. */"
     yield _switch("encode", len(encoders), "double", parts)
     yield _switch("encode_int", len(encoders), integer, parts)

@@ -14,4 +14,5 @@ FIGURES = {
     "cooperation": "sensors in a chain, for several message sizes",
     "pcq3": "a quantizer without and with a weight on predictability",
     "pcq4": "distortion against predictability",
+    "pcq_team": "two transmitters that must act alike",
 }

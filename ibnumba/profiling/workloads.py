@@ -73,9 +73,11 @@ def predictability(scale: int) -> None:
     table = rng.dirichlet(np.ones(4 * bins**2)).reshape(4, bins, bins)
     for distortion in ("squared", "absolute"):
         ib.PCQ(ib.AgentPair(table, distortion=distortion), 4, progress=False).run(weight=0.1)
-    points = rng.normal(size=(32 * scale**2, 2))
-    for each in (points, points[:, 0]):
-        ib.LloydMax(ib.Source(np.full(len(points), 1 / len(points)), points=each), 8, progress=False).run()
+    points = rng.normal(size=(1024 * scale * _root(scale, 2), 2))
+    for each, levels in ((points, 16 * _root(scale, 2)), (points[:, 0], 8)):
+        ib.LloydMax(each, levels, max_iterations=5, progress=False).run()
+    x, *readings = rng.normal(size=(3, 1024 * scale, 2)).cumsum(axis=0)
+    ib.PCQ(ib.AgentPair.from_samples(x, *readings), 8, progress=False).run(weight=0.1)
 
 
 def measured(scale: int) -> None:

@@ -35,6 +35,10 @@ PAIRS: dict[str, Callable[..., Any]] = {
     "pmf": ib.AgentPair,
     "x": ib.AgentPair.from_samples,
 }
+TEAMS: dict[str, Callable[..., Any]] = {"pmf": ib.AgentTeam, "x": ib.AgentTeam.from_samples}
+AGENT_TABLES = {"pair": keys_of(*PAIRS.values()), "team": keys_of(*TEAMS.values())}
+AGENT_TABLES |= {"source": SOURCE_KEYS, "agents": ["count", *CHANNEL_KEYS]}
+REPEATED = ("sensors", "agents")
 
 
 class Problem(NamedTuple):
@@ -53,14 +57,14 @@ class Problem(NamedTuple):
 
 
 def tables_in(settings: Settings, name: str) -> Iterator[tuple[str, Settings]]:
-    """Each table of this name, with its place for messages. Only the sensors may have several."""
+    """Each table of this name, with its place for messages. Only sensors and agents may have several."""
     found = settings.get(name)
     if isinstance(found, dict):
         yield f"[{name}]", found
-    elif name == "sensors" and isinstance(found, list) and found and all(isinstance(each, dict) for each in found):
-        yield from ((f"[[sensors]] table {number}", table) for number, table in enumerate(found, 1))
+    elif name in REPEATED and isinstance(found, list) and found and all(isinstance(each, dict) for each in found):
+        yield from ((f"[[{name}]] table {number}", table) for number, table in enumerate(found, 1))
     else:
-        header = "[[sensors]]" if name == "sensors" else f"[{name}]"
+        header = f"[[{name}]]" if name in REPEATED else f"[{name}]"
         raise ValueError(f"add a table headed {header}" if found is None else f"{name} must be a table, {header}")
 
 
@@ -208,20 +212,34 @@ def _cost(distortion: Any, source: ib.Source) -> Any:
     return sum(np.abs(np.subtract.outer(axis, axis)) ** 2 for axis in source.points.reshape(source.states, -1).T)
 
 
-def _pair(table: Settings) -> Any:
-    kind = one_of(table, PAIRS)
-    _only(table, keys_of(PAIRS[kind]), kind)
-    return call(PAIRS[kind], table)
+def _by_key(table: Settings, ways: dict[str, Callable[..., Any]]) -> Any:
+    kind = one_of(table, ways)
+    _only(table, keys_of(ways[kind]), kind)
+    return call(ways[kind], table)
 
 
-def _one_table(name: str, build: Callable[[Settings], Any], keys: list[str], start: str) -> Problem:
-    return Problem(lambda settings: {name: _built(settings, name, build)}, [], {name: keys}, start)
+def _agents(settings: Settings) -> Settings:
+    kind = one_of(settings, ["pair", "team", "agents"])
+    if kind != "agents":
+        _only(settings, [key for key in settings if key not in ("source", "distortion")], f"[{kind}]")
+        return {"pair": _built(settings, kind, _by_key, PAIRS if kind == "pair" else TEAMS)}
+    source, channels = _built(settings, "source", _source), list[ib.Channel]()
+    for where, table in tables_in(settings, "agents"):
+        with located(where):
+            count = checks.count("count", table.get("count", 1), low=0, high=MAX_SENSORS - len(channels))
+            channels += [_channel(table, source)] * count
+    return {"pair": call(ib.AgentTeam.from_channels, settings, source=source, channels=channels)}
+
+
+def _points(settings: Settings) -> Settings:
+    is_plain = one_of(settings, ["source", "samples"]) == "samples"
+    return {"source": settings["samples"] if is_plain else _built(settings, "source", _source)}
 
 
 PROBLEMS = {
     "network": Problem(_network, NETWORK_KEYS, NETWORK_TABLES, "quantizers"),
     "p_xy": Problem(_joint_table, ["p_xy"], {"source": SOURCE_KEYS, "channel": CHANNEL_KEYS}, "quantizer"),
     "states": Problem(lambda settings: {}, ["states"], {}, "quantizers"),
-    "pair": _one_table("pair", _pair, keys_of(*PAIRS.values()), "encoder"),
-    "source": _one_table("source", _source, SOURCE_KEYS, "codebook"),
+    "pair": Problem(_agents, ["distortion"], AGENT_TABLES, "encoder"),
+    "source": Problem(_points, ["samples"], {"source": SOURCE_KEYS}, "codebook"),
 }

@@ -176,7 +176,7 @@ def _bits(bits: ArrayLike) -> Ints:
 
 def real_coordinates(points: NDArray[Any]) -> Floats:
     """Real, complex or vector points as rows of real numbers."""
-    parts = np.column_stack((points.real, points.imag)) if points.dtype.kind == "c" else points
+    parts = np.stack((points.real, points.imag), axis=-1) if points.dtype.kind == "c" else points
     return parts.reshape(len(points), -1).astype(np.float64, copy=False)
 
 
