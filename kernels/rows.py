@@ -23,6 +23,14 @@ def mix_rows(shares: Floats, rows: Floats, first: int, out: Floats) -> None:
 
 
 @helper
+def dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
+
+
+@helper
 def dot_rows(rows: Floats, vector: Floats, out: Floats) -> None:
     """out = rows @ vector"""
     grouped = len(rows) - len(rows) % 4

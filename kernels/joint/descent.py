@@ -6,19 +6,12 @@ from ibnumba.kernels.arrays import Floats, OutCube
 from ibnumba.kernels.jit import helper, kernel
 from ibnumba.kernels.joint.lagrangian import Family, Forms, Point, Scratch, evaluate
 from ibnumba.kernels.joint.subsets import room_for
+from ibnumba.kernels.rows import dot
 
 MEMORY = 24
 SUFFICIENT_FALL = 1e-4
 LEAST_LENGTH = 1e-10
 MAX_MOVE = 4.0  # Of a parameter in one step.
-
-
-@helper
-def dot(first: Floats, second: Floats) -> float:
-    total = 0.0
-    for i in range(len(first)):
-        total += first[i] * second[i]
-    return total
 
 
 @helper

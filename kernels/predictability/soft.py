@@ -14,6 +14,7 @@ from ibnumba.kernels.elementary import exp
 from ibnumba.kernels.jit import helper, kernel
 from ibnumba.kernels.predictability.bins import add_scaled, decode, fill_costs
 from ibnumba.kernels.predictability.nearest import fill_distances
+from ibnumba.kernels.rows import dot
 
 BATCH = 256
 LEAST_EXPONENT = -40.0
@@ -99,14 +100,6 @@ def fill_gradient(
         gradient[site, -1] = -total
         for axis in range(len(readings)):
             gradient[site, axis] = 2 * (dot(slope, readings[axis, first:]) - total * places[site, axis])
-
-
-@helper
-def dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return total
 
 
 @helper
