@@ -63,16 +63,17 @@ def large() -> Iterator[Row]:
 
 def start() -> Iterator[Row]:
     yield "Command", "First run", "Later runs", "Against `import numba`"
-    with tempfile.TemporaryDirectory() as cache:
-        call = partial(
-            subprocess.run, cwd=ROOT, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True, capture_output=True
-        )
-        unit = median_seconds(partial(call, [sys.executable, "-c", "import numba"]))[0]
-        for arguments in ("--help", "run examples/five_sensors.toml", "run examples/predictable.toml"):
+    call = partial(subprocess.run, cwd=ROOT, check=True, capture_output=True)
+    unit = median_seconds(partial(call, [sys.executable, "-c", "import numba"]))[0]
+    examples = ("five_sensors", "predictable", "cooperation", "noisy_links", "fading", "shared_budget")
+    fit = "fit examples/office.csv --target Occupancy"
+    for arguments in ("--help", fit, *(f"run examples/{name}.toml" for name in examples)):
+        with tempfile.TemporaryDirectory() as cache:
             command, began = [sys.executable, "-m", "ibnumba", *arguments.split()], time.perf_counter()
-            call(command)
-            first, later = time.perf_counter() - began, median_seconds(partial(call, command))[0]
-            yield f"`ibnumba {arguments}`", duration(first), duration(later), f"{later / unit:.1f}x"
+            run = partial(call, command, env=os.environ | {"NUMBA_CACHE_DIR": cache})
+            run()
+            first, later = time.perf_counter() - began, median_seconds(run)[0]
+        yield f"`ibnumba {arguments}`", duration(first), duration(later), f"{later / unit:.1f}x"
 
 
 def threads() -> Iterator[Row]:

@@ -50,6 +50,12 @@ def compile_cached(dispatcher: Any, signature: tuple[Any, ...], sources: str) ->
         log.debug("the kernel cache cannot be written", exc_info=True)
 
 
+def is_cached(function: Any, signature: tuple[Any, ...], sources: str) -> bool:
+    with suppress(Exception):  # `compile_cached` will log the reason.
+        return _entry(numba.njit(function), signature, sources).exists()
+    return False
+
+
 @functools.cache
 def _announce_compiling() -> None:
     log.warning("ibnumba: compiling kernels for this machine; later runs reuse them.")

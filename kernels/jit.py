@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
-from ibnumba.kernels.cache import compile_cached, sources_digest
+from ibnumba.kernels.cache import compile_cached, is_cached, sources_digest
 from ibnumba.kernels.linking import helper_options
 from ibnumba.kernels.parallel_tuples import repaired_prange
 from ibnumba.kernels.signatures import interpreted, signature_of
@@ -56,11 +56,11 @@ _compiler = threading.RLock()
 class Kernel(Generic[P, R]):
     """A function compiled as twins: parallel for large inputs, serial for small ones or when threads are unsafe."""
 
-    def __init__(self, function: Callable[P, R], work: Callable[..., float] | None) -> None:
+    def __init__(self, function: Callable[P, R], work: Callable[..., float] | None, patience: float = 0) -> None:
         functools.update_wrapper(self, function)
         self.function = function
         self.name = f"{function.__module__.removeprefix('ibnumba.kernels.')}.{function.__name__}"
-        self.work = work
+        self.work, self.patience = work, patience
         self._twins: dict[bool, Callable[P, R]] = {}
         # Taken on import, so that a later edit cannot lend its digest to this code.
         source = Path(function.__code__.co_filename)
@@ -68,8 +68,8 @@ class Kernel(Generic[P, R]):
         registry.append(self)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        work = self.work
-        if work is not None and work(*args, **kwargs) >= PARALLEL_WORK and _claim_threads():
+        work = 0 if self.work is None else self.work(*args, **kwargs)
+        if work >= PARALLEL_WORK and self._repays_compiling(work) and _claim_threads():
             try:
                 return self._observed(True, args, kwargs)
             finally:
@@ -77,6 +77,19 @@ class Kernel(Generic[P, R]):
         if observers or not (serial := self._twins.get(False)):
             return self._observed(False, args, kwargs)
         return serial(*args, **kwargs)
+
+    def _repays_compiling(self, work: float) -> bool:
+        self.patience -= work
+        return self.patience <= 0 or True in self._twins or self._has_cached_parallel_twin
+
+    @functools.cached_property
+    def _has_cached_parallel_twin(self) -> bool:
+        return is_cached(self._named(True), signature_of(self.function), self._sources or "")
+
+    def _named(self, parallel: bool) -> Any:
+        function = types.FunctionType(self.function.__code__, self.function.__globals__)
+        function.__qualname__ += "_parallel" if parallel else "_serial"
+        return function
 
     def _observed(self, parallel: bool, args: tuple[Any, ...], kwargs: dict[str, Any]) -> R:
         for inspector in inspectors:
@@ -101,8 +114,7 @@ class Kernel(Generic[P, R]):
         """A new Numba dispatcher. Only one compiled without the cache can show its assembly."""
         if numba.config.DISABLE_JIT:
             return interpreted(self.function)
-        function = types.FunctionType(self.function.__code__, self.function.__globals__)
-        function.__qualname__ += "_parallel" if parallel else "_serial"
+        function = self._named(parallel)
         # Only explicit prange loops go parallel, so that no sum depends on the number of threads.
         implicit = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion")
         loops = dict.fromkeys(implicit, False) | {"prange": True}
@@ -116,9 +128,14 @@ class Kernel(Generic[P, R]):
         return dispatcher
 
 
-def kernel(*, work: Callable[..., float] | None = None) -> Callable[[Callable[P, R]], Kernel[P, R]]:
-    """Compile a loop. One with a `prange` gives `work`: its rough operation count, from the call's arguments."""
-    return lambda function: Kernel(function, work)
+def kernel(
+    *, work: Callable[..., float] | None = None, patience: float = 0
+) -> Callable[[Callable[P, R]], Kernel[P, R]]:
+    """Compile a loop. One with a `prange` gives `work`: its rough operation count, from the call's arguments.
+
+    A parallel twin that is slow to compile waits until the serial one has done `patience` of such work in one process.
+    """
+    return lambda function: Kernel(function, work, patience)
 
 
 def helper(function: F) -> F:

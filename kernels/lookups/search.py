@@ -88,11 +88,10 @@ def descent_work(sensors: Sensors, rules: Rules) -> float:
 
 
 def _work(sensors: Sensors, rules: Rules, redraws: int, starts: IntVector, *_: Ints) -> float:
-    # Threads pay off late, since this kernel is slow to compile.
-    return (len(starts) - 1) * redraws and len(starts) * redraws * descent_work(sensors, rules) / 16
+    return (len(starts) - 1) * redraws and len(starts) * redraws * descent_work(sensors, rules)
 
 
-@kernel(work=_work)
+@kernel(work=_work, patience=3e10)  # About four seconds; the parallel twin takes twelve to compile.
 def refine_tables(
     sensors: Sensors, rules: Rules, redraws: int, starts: IntVector, generators: OutIntMatrix, tables: OutIntCube
 ) -> Vector:

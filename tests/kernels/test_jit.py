@@ -92,6 +92,15 @@ def test_the_cache_is_shared_reused_repaired_and_never_stale(script, copy, tmp_p
     finish(run("assert not work()"))
 
 
+def test_a_slow_parallel_twin_is_compiled_only_for_enough_work_and_then_always_used(script, tmp_path):
+    def twins(calls):
+        body = "bin_masses.patience = 2.5 * bin_masses.work(np.zeros(300), 1.0, np.zeros(1000))\n"
+        body += f"assert all(map(work, range({calls})))\nprint(list(bin_masses._twins))"
+        return finish(start(script(body), NUMBA_CACHE_DIR=str(tmp_path / "cache")))[0].strip()
+
+    assert [twins(2), twins(3), twins(1)] == ["[False]", "[False, True]", "[True]"]
+
+
 def test_with_nowhere_to_cache_it_still_runs(script, copy, tmp_path):
     # Files stand where the folders would go, which stops even a superuser.
     for blocked in (copy / "ibnumba" / "kernels" / "__pycache__", tmp_path / "home"):
