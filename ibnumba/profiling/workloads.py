@@ -73,6 +73,8 @@ def predictability(scale: int) -> None:
     table = rng.dirichlet(np.ones(4 * bins**2)).reshape(4, bins, bins)
     for distortion in ("squared", "absolute"):
         ib.PCQ(ib.AgentPair(table, distortion=distortion), 4, progress=False).run(weight=0.1)
+    wide = ib.AgentPair(rng.dirichlet(np.ones(256 * bins**2)).reshape(2, 32 * bins, 4 * bins))
+    ib.PCQ(wide, 2 * bins, solver="paper", restarts=1, max_iterations=2, progress=False).run(weight=0.1)
     points = rng.normal(size=(1024 * scale * _root(scale, 2), 2))
     for each, levels in ((points, 16 * _root(scale, 2)), (points[:, 0], 8)):
         ib.LloydMax(each, levels, max_iterations=5, progress=False).run()
