@@ -127,14 +127,14 @@ def _hear(design: CooperativeDesign) -> str:
 
 def _cells(design: CooperativeDesign, rules: Rules) -> Iterator[list[object]]:
     imaginary = ["imaginary_from", "imaginary_below"] * rules.is_complex
-    yield ["sensor", "bits", "heard", "from", "below", *imaginary, "index", "message"]
+    yield ["sensor", "bits", "from", "below", *imaginary, "heard", "index", "message"]
     for m, encoder in enumerate(rules.encoders):
         cells = list(itertools.product(intervals(encoder.real), intervals(encoder.imaginary)))
         is_heard = encoder.sends and design.messages[m] is not None
         for heard, pairs in enumerate(np.stack(_tables(design, m)[:2], axis=2).tolist()):
             for (real, other), (index, message) in zip(cells, pairs, strict=True):
                 sent = index, message if is_heard else None
-                yield [encoder.name, encoder.bits, heard, *real, *other * rules.is_complex, *sent]
+                yield [encoder.name, encoder.bits, *real, *other * rules.is_complex, heard, *sent]
 
 
 def _summaries(design: CooperativeDesign) -> Iterator[list[object]]:

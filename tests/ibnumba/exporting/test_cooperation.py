@@ -87,6 +87,12 @@ def test_the_table_of_thresholds_encodes_alike(tmp_path):
             heard = row["message"]
 
 
+def test_it_replaces_the_export_of_a_design_without_cooperation(tmp_path):
+    network = ib.Network(ASK, [ib.Sensor(REAL, 2)] * 2)
+    ib.export(ib.GreedyIB(network).run(), tmp_path)
+    assert "heard" in pd.read_csv(ib.export(ib.CooperativeIB(network, effort=0).run(), tmp_path)[1])
+
+
 def test_random_quantizers_are_refused(tmp_path):
     design = ib.CooperativeIB(ib.Network(ASK, [ib.Sensor(REAL, 4, 0.5)] * 2)).run()
     with pytest.raises(ValueError, match="deterministic=True"):
