@@ -23,7 +23,7 @@ from ibnumba.scenarios.networks.cooperation.flow import Place, equivocation
 from ibnumba.scenarios.networks.cooperation.team import Node, Rule, one_hot
 from ibnumba.scenarios.networks.design import NetworkDesign
 
-HEARD_GROUPS = 8
+HEARD_GROUPS, STATE_GROUPS = 8, 32
 ATOMS = 64
 SIDE_LEVELS = 16
 EFFORT, TOL = 0.1, 1e-3  # Of the solver, which only gives a start.
@@ -128,17 +128,31 @@ def _solved(place: Place, node: Node) -> Rule:
 
 def _problem(place: Place, node: Node, joint: Floats, atoms: Ints) -> Problem:
     """From p(x, group, s) and the atom of each [group, bin]."""
-    wanted, (states, groups, _) = place.team.target.labels, joint.shape
+    wanted, reading, elsewhere = place.team.target.labels, node.channel, place.elsewhere
+    if wanted is None and len(joint) > 2 * STATE_GROUPS:
+        joint, reading, elsewhere = _with_grouped_states(place, joint)
+    states, groups, _ = joint.shape
     possible = joint.any(axis=2)
     prior, side = factorise(joint[possible])
     x = np.nonzero(possible)[0]
     target = Target(prior, np.unique(x if wanted is None else wanted[x], return_inverse=True)[1])
     levels = max(SIDE_LEVELS, 2 * states)
     known = Side.of(target, side).compressed(levels, levels)
-    if place.elsewhere is not None:
-        known = known.joined(place.elsewhere[x]).compressed(levels, levels)
-    channel = np.stack([pool_columns(node.channel, atoms[group], atoms.max() + 1) for group in range(groups)], axis=1)
+    if elsewhere is not None:
+        known = known.joined(elsewhere[x]).compressed(levels, levels)
+    channel = np.stack([pool_columns(reading, atoms[group], atoms.max() + 1) for group in range(groups)], axis=1)
     return Problem(Observation(prior, channel[possible]), known, node.levels, node.link)
+
+
+def _with_grouped_states(place: Place, joint: Floats) -> tuple[Floats, Floats, Floats | None]:
+    """p(x, group, s), p(bin | x) and p(outputs elsewhere | x), with like states joined: a start needs no fine ones."""
+    prior, flat = place.team.prior, joint.reshape(len(joint), -1)
+    traits = np.hstack([prior[:, None] * place.node.channel, flat])
+    labels = split_cells(np.ascontiguousarray(traits.T), STATE_GROUPS, STATE_GROUPS, 0.0)
+    members = one_hot(labels, int(labels.max()) + 1)
+    shares = factorise(members * prior)[1]
+    elsewhere = None if place.elsewhere is None else shares @ place.elsewhere
+    return (members @ flat).reshape(-1, *joint.shape[1:]), shares @ place.node.channel, elsewhere
 
 
 def _solution(problem: Problem, node: Node, options: Options, of_state: Observation) -> Solution:

@@ -177,3 +177,15 @@ GRID = [[k for k in (m - 20, m - 1) if k >= 0] for m in range(400)]
 def test_mistakes_are_refused_at_once(net, options, message):
     with pytest.raises(ValueError, match=message):
         ib.CooperativeIB(net, **options)
+
+
+def test_starts_on_grouped_states_are_small_and_as_good(monkeypatch):
+    source, problems, problem = ib.Source.gaussian(80), [], starts._problem
+    network = ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 6, bins=32), 2)] * 3)
+    monkeypatch.setattr(starts, "_problem", lambda *given: problems.append(problem(*given)) or problems[-1])
+    grouped = ib.CooperativeIB(network, hears=[[], [], [0, 1]], message_levels=2).run()
+    assert max(len(each.observation.prior) for each in problems) <= 4 * 32
+    monkeypatch.setattr(starts, "STATE_GROUPS", 80)
+    assert (
+        grouped.relevance > ib.CooperativeIB(network, hears=[[], [], [0, 1]], message_levels=2).run().relevance - 0.01
+    )
