@@ -50,7 +50,8 @@ def main(arguments: list[str]) -> int:
     if is_test:
         os.chdir(ROOT)
     # -P keeps the clone off the path: without symlinks it would hide the installed subpackages.
-    command = [str(PYTHON), "-P", "-m", *(["pytest", *arguments[1:]] if is_test else ["ibnumba", *arguments])]
+    tests = ["pytest", "-n", "logical", "--maxprocesses=4", "--dist=loadfile", *arguments[1:]]
+    command = [str(PYTHON), "-P", "-m", *(tests if is_test else ["ibnumba", *arguments])]
     if sys.platform != "win32":
         os.execv(PYTHON, command)  # The job takes this process's place, and so gets its signals.
     return subprocess.call(command)
