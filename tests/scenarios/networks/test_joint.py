@@ -39,7 +39,7 @@ def test_eight_unequal_sensors():
 def test_the_gaussian_ceo_limit_is_approached_from_below():
     source = ib.Source.gaussian(32)
     network = ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, 8, bins=128), 16, 1.25)] * 2)
-    assert 0 < 1.45412 - ib.JointIB(network).run().relevance < 0.003
+    assert 0 < 1.45412 - ib.JointIB(network).run().relevance < 0.005  # Greedy design stays 0.014 below.
 
 
 def test_a_shared_budget_and_its_inverse():

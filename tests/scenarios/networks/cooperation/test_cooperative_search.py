@@ -14,7 +14,9 @@ def equal(count, snr_db=8, levels=4, capacity=0.5):
     return ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, snr_db, bins=64), levels, capacity)] * count)
 
 
-QAM = ib.Network(qam := ib.Source.qam(64), [ib.Sensor(ib.Channel.awgn(qam, 16, bins=16), 8, 1.5)] * 3)
+# A slightly uneven prior, so that no rounding has a tie to break.
+UNEVEN = ib.Source(np.random.default_rng(4).dirichlet(np.full(64, 300)), points=ib.Source.qam(64).points)
+QAM = ib.Network(UNEVEN, [ib.Sensor(ib.Channel.awgn(UNEVEN, 16, bins=16), 8, 1.5)] * 3)
 
 
 def binary_tree(count):
@@ -80,7 +82,7 @@ def test_messages_are_designed_for_the_receiver():
         (equal(3, levels=2, capacity=None), {}, 1.695),  # 1.69 without redraws.
         (equal(5), {"deterministic": True}, 1.41),  # 1.40 if prices are not steadied.
         (equal(5), {"overhear": True}, 1.19),
-        (QAM, {}, 3.95),  # 3.94 without a message from the solver.
+        (QAM, {}, 3.945),  # 3.933 without a message from the solver.
     ],
 )
 def test_known_levels_are_reached(net, options, floor):
