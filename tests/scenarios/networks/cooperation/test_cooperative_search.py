@@ -79,7 +79,6 @@ def test_messages_are_designed_for_the_receiver():
     [
         (equal(5), {"message_levels": 8}, 1.91),
         (equal(4, capacity=0.6), {"hears": "broadcast"}, 1.82),
-        (equal(3, levels=2, capacity=None), {}, 1.695),  # 1.69 without redraws.
         (equal(5), {"deterministic": True}, 1.41),  # 1.40 if prices are not steadied.
         (equal(5), {"overhear": True}, 1.19),
         (QAM, {}, 3.945),  # 3.933 without a message from the solver.
@@ -191,3 +190,11 @@ def test_starts_on_grouped_states_are_small_and_as_good(monkeypatch):
     assert (
         grouped.relevance > ib.CooperativeIB(network, hears=[[], [], [0, 1]], message_levels=2).run().relevance - 0.01
     )
+
+
+def test_redraws_find_better_lookup_tables(monkeypatch):
+    source = ib.Source([0.22, 0.26, 0.28, 0.24], points=ib.Source.ask(4).points)
+    nets = [ib.Network(source, [ib.Sensor(ib.Channel.awgn(source, snr), 2)] * 3) for snr in (6, 7, 8, 9, 10)]
+    redrawn = [ib.CooperativeIB(net).run().relevance for net in nets]
+    monkeypatch.setattr(search, "LOOKUP_BUDGETS", [each._replace(redraws=0) for each in search.LOOKUP_BUDGETS])
+    assert sum(redrawn) > sum(ib.CooperativeIB(net).run().relevance for net in nets) + 0.005
