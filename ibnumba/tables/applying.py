@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ibnumba.scenarios.core.batches import batches
 from ibnumba.scenarios.measured.design import LearnedDesign
-from ibnumba.scenarios.models.source import is_quantity, state_names
+from ibnumba.scenarios.models.source import state_names
 from ibnumba.scenarios.receivers.columns import listed
 from ibnumba.scenarios.receivers.deployment import Deployable
 from ibnumba.spreadsheets import csv_text
@@ -108,10 +108,7 @@ def _counted_places(table: Table, names: Sequence[str], wanted: Sequence[str]) -
 def outcome_csv(design: Deployable, indices: NDArray[np.int32], kept: dict[str, Any]) -> Iterator[str]:
     """In pieces: the `kept` columns, each sensor's index, the decision, any estimate, and each state's probability."""
     source = design._receiver.target
-    names, estimates = (
-        state_names(source),
-        design._estimates if isinstance(design, LearnedDesign) else is_quantity(source),
-    )
+    names, estimates = state_names(source), design._estimates
     header = [*kept, *(f"z({name})" for name in _labels(design)), "decision", *["estimate"] * estimates]
     yield csv_text([[*header, *(f"p({name})" for name in names)]])
     choices = len(names) if design.costs is None else design.costs.shape[1]

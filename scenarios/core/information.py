@@ -35,6 +35,11 @@ def product(first: Floats, second: Floats) -> Floats:
     return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
 
 
+def one_hot(labels: Ints, levels: int) -> Floats:
+    """A lookup table as p(z|i) in the layout [z, i]."""
+    return np.asarray(np.arange(levels)[:, None] == labels, np.float64)
+
+
 def pooled(table: Floats, labels: Ints) -> Floats:
     """The table with the columns of each label summed."""
     return pool_columns(table, labels, int(labels.max()) + 1)

@@ -14,7 +14,7 @@ from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.curves import Series
 from ibnumba.scenarios.core.results import text_table
 from ibnumba.scenarios.models.drawing import draw_quantizers
-from ibnumba.scenarios.models.source import Source, is_quantity
+from ibnumba.scenarios.models.source import Source
 from ibnumba.scenarios.receivers.columns import Categories, coded, column_names
 from ibnumba.scenarios.receivers.deployment import Deployable
 from ibnumba.scenarios.receivers.learned import LearnedReceiver
@@ -87,8 +87,7 @@ class LearnedDesign(Deployable):
 
     @property
     def _estimates(self) -> bool:
-        """Whether the target is worth an estimate."""
-        return self.objective == "squared" or is_quantity(self.source)
+        return self.objective == "squared" or super()._estimates
 
     def _numbers(self, readings: Any) -> Any:
         columns = column_names(readings)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ibnumba.kernels.arrays import Floats, Ints
 from ibnumba.scenarios.core import checks
+from ibnumba.scenarios.core.information import one_hot
 from ibnumba.scenarios.core.results import text_table
 from ibnumba.scenarios.models.drawing import draw_quantizers
 from ibnumba.scenarios.models.network import Network
@@ -168,5 +169,5 @@ def _constellation(network: Network, m: int) -> NDArray[Any] | None:
     means = (law.weights * law.means).sum(axis=1)
     if network.target is None:
         return np.asarray(means)
-    members = np.equal.outer(np.arange(network.wanted.states), network.target) * prior
+    members = one_hot(network.target, network.wanted.states) * prior
     return np.asarray(members @ means / np.maximum(network.wanted.pmf, 1e-300))

@@ -18,7 +18,7 @@ from ibnumba.scenarios.bottleneck.observation import Output
 from ibnumba.scenarios.bottleneck.side import Side
 from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.batches import batches
-from ibnumba.scenarios.core.information import conditional_entropy, settled, stacked
+from ibnumba.scenarios.core.information import conditional_entropy, one_hot, settled, stacked
 from ibnumba.scenarios.core.results import Result, text_table
 from ibnumba.scenarios.models.network import Network
 from ibnumba.scenarios.models.quantizer import Quantizer
@@ -114,7 +114,7 @@ def memberships(masks: Ints, sensors: int) -> Floats:
 def padded_outputs(side: Side, tables: Sequence[Floats]) -> tuple[Floats, Ints]:
     """Outputs p(z|x) as [input, x, z] with their sizes: the `tables`, then the receiver's own side, then the target."""
     labels, certain = side.target.labels, np.ones((len(side.inner), 1))
-    tables = [*tables, side.table, certain if labels is None else np.eye(len(side.target.pmf))[labels]]
+    tables = [*tables, side.table, certain if labels is None else one_hot(labels, len(side.target.pmf)).T]
     return stacked(tables), np.array([table.shape[1] for table in tables])
 
 

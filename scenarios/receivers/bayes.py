@@ -11,7 +11,7 @@ from ibnumba.kernels.elementary import TINY
 from ibnumba.kernels.measured import fusion
 from ibnumba.kernels.tables import pool_columns
 from ibnumba.scenarios.core.batches import batches
-from ibnumba.scenarios.core.information import floored_log, pooled, product
+from ibnumba.scenarios.core.information import floored_log, one_hot, pooled, product
 from ibnumba.scenarios.models.bins import starts_of
 from ibnumba.scenarios.models.encoders import Mappings
 from ibnumba.scenarios.models.source import Source
@@ -42,7 +42,7 @@ class BayesReceiver(Receiver):
         inner, rest = np.exp(self.log_prior)[:, None], sorted(self.tables, key=lambda table: table.shape[1])
         while rest and (inner.shape[1] == 1 or inner.size * rest[-1].shape[1] <= JOINT_ENTRIES):
             inner = product(inner, rest.pop())
-        members = None if self.wanted is None else np.equal.outer(np.arange(self.target.states), self.wanted)
+        members = None if self.wanted is None else one_hot(self.wanted, self.target.states)
         for columns in itertools.product(*(table.T for table in rest)):
             shares = np.prod([np.ones(len(inner)), *columns], axis=0)
             yield shares[:, None] * inner if members is None else members * shares @ inner

@@ -15,7 +15,7 @@ from ibnumba.scenarios.core import checks
 from ibnumba.scenarios.core.results import Result
 from ibnumba.scenarios.models.encoders import Encoders, Mappings
 from ibnumba.scenarios.models.quantizer import Quantizer
-from ibnumba.scenarios.models.source import BinnedSource, state_names
+from ibnumba.scenarios.models.source import BinnedSource, is_quantity, state_names
 from ibnumba.scenarios.receivers.columns import as_rows, column_names, listed, values_of
 from ibnumba.scenarios.receivers.receiver import Receiver
 from ibnumba.scenarios.receivers.score import Batch, Score, score_of
@@ -158,6 +158,11 @@ class Deployable(Result):
     @functools.cached_property
     def _encoders(self) -> Encoders:
         return Encoders(quantizer._lookup for quantizer in self._lookups)
+
+    @property
+    def _estimates(self) -> bool:
+        """Whether the target is worth an estimate."""
+        return is_quantity(self._receiver.target)
 
     @property
     def _batch_rows(self) -> int:

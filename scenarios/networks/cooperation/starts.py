@@ -18,9 +18,9 @@ from ibnumba.scenarios.bottleneck.options import Options
 from ibnumba.scenarios.bottleneck.problem import Goal, Problem, Solution
 from ibnumba.scenarios.bottleneck.side import Side, Target
 from ibnumba.scenarios.bottleneck.starts import dealt_labels, table_of
-from ibnumba.scenarios.core.information import factorise, pooled
+from ibnumba.scenarios.core.information import factorise, one_hot, pooled
 from ibnumba.scenarios.networks.cooperation.flow import Place, equivocation
-from ibnumba.scenarios.networks.cooperation.team import Node, Rule, one_hot
+from ibnumba.scenarios.networks.cooperation.team import Node, Rule
 from ibnumba.scenarios.networks.design import NetworkDesign
 
 HEARD_GROUPS, STATE_GROUPS = 8, 32

@@ -17,10 +17,10 @@ from ibnumba.kernels.bottleneck.response import Stakes, respond
 from ibnumba.kernels.bottleneck.step import MAX_G
 from ibnumba.kernels.cooperation.gates import EARLIER, GATE, carry
 from ibnumba.kernels.elementary import LN2
-from ibnumba.scenarios.core.information import settled
+from ibnumba.scenarios.core.information import one_hot, settled
 from ibnumba.scenarios.networks.cooperation.flow import Flow, Place, log_shares
 from ibnumba.scenarios.networks.cooperation.plan import JOIN
-from ibnumba.scenarios.networks.cooperation.team import Rule, one_hot
+from ibnumba.scenarios.networks.cooperation.team import Rule
 
 LEAST_G = 0.5
 PRICE_STEP = 0.3

@@ -115,8 +115,3 @@ def usable_levels(designer: Designer, m: int) -> int:
     """One, for a sensor that may send nothing."""
     problem = designer.problem(m)
     return 1 if is_silent(problem, designer.goal(m)) else problem.levels
-
-
-def one_hot(labels: Ints, levels: int) -> Floats:
-    """A lookup table as p(z|i) in the layout [z, i]."""
-    return np.asarray(np.arange(levels)[:, None] == labels, np.float64)
